@@ -1,0 +1,21 @@
+"""Detect and count small, crowded objects in agriculture and forestry."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `--help` does not wait for numpy and OpenCV.
+_HOMES = {
+    "Detections": "core.detections",
+    "UserError": "core.errors",
+    "load": "loading",
+    "log_volume": "measure.volume",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

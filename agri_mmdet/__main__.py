@@ -1,0 +1,3 @@
+from agri_mmdet.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `agri-mmdet` command: one module a verb."""

@@ -1,0 +1,1 @@
+"""Boxes, photos and suppression, on numpy and OpenCV alone."""

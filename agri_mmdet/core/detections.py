@@ -1,0 +1,28 @@
+"""What a model found in one photo."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """Objects in pixels of the upright photo."""
+
+    boxes: np.ndarray  # (N, 4) float32 xyxy
+    scores: np.ndarray  # (N,) float32
+    labels: np.ndarray  # (N,) int64, indices into `classes`
+    classes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Detections":
+        return Detections(
+            self.boxes[chosen], self.scores[chosen], self.labels[chosen], self.classes
+        )
+
+    def counts(self) -> dict[str, int]:
+        """Objects by class name, zeros included."""
+        tally = np.bincount(self.labels, minlength=len(self.classes))
+        return dict(zip(self.classes, tally.tolist(), strict=True))

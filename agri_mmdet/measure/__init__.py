@@ -1,0 +1,1 @@
+"""Accuracy, counts and log volume."""
