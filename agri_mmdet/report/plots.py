@@ -1,0 +1,34 @@
+"""The frame that every plot is drawn in."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+
+from agri_mmdet.core.files import replacing
+from agri_mmdet.report.fonts import font_file
+
+
+@contextmanager
+def figure(path: Path, size: tuple[float, float] = (6.4, 4.4)) -> Iterator[Axes]:
+    """Yield axes, `size` inches large, and save them at `path`. All text is drawn as given."""
+    with rc_context({"text.parse_math": False, "axes.grid": True, "grid.alpha": 0.3}):
+        canvas = Figure(size, dpi=130, layout="constrained")
+        axes = canvas.add_subplot()
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.set_axisbelow(True)
+        yield axes
+        for text in canvas.findobj(Text):
+            if not text.get_text().isascii():
+                file = font_file(text.get_text())
+                text.set_fontproperties(FontProperties(fname=file, size=text.get_fontsize()))
+        with replacing(path) as partial, warnings.catch_warnings():
+            # `font_file` has said this once already, with the remedy.
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            canvas.savefig(partial, format=path.suffix[1:])
