@@ -5,6 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+SPLITS = ("train", "val", "test")
+
+# Problems that cost the user a photo which they had labelled.
+FAILURES = frozenset({"unreadable_label", "unreadable_image", "missing_image", "size_mismatch"})
+
 
 @dataclass(eq=False, slots=True)
 class LabelledPhoto:
@@ -26,9 +31,39 @@ class Problem:
     file: str
     message: str
 
+    @classmethod
+    def from_error(cls, kind: str, file: Path, error: Exception) -> "Problem":
+        return cls(kind, str(file), str(error).removeprefix(f"{file}: "))
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.message}"
+
 
 @dataclass
 class Dataset:
     classes: tuple[str, ...]
     splits: dict[str, list[LabelledPhoto]]  # "train", "val" and, if the user has one, "test"
     problems: list[Problem] = field(default_factory=list)
+    split_by_us: bool = False  # the user gave no "val", so it was drawn from their training photos
+    formats: tuple[str, ...] = ()  # of the label files, the commonest first
+
+    @property
+    def photos(self) -> list[LabelledPhoto]:
+        return [photo for photos in self.splits.values() for photo in photos]
+
+    @property
+    def failures(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.kind in FAILURES]
+
+    def class_counts(self, photos: list[LabelledPhoto]) -> dict[str, int]:
+        """Objects by class name, zeros included and ignored boxes left out."""
+        labels = [np.empty(0, np.int64)] + [photo.labels[~photo.ignored] for photo in photos]
+        tally = np.bincount(np.concatenate(labels), minlength=len(self.classes))
+        return dict(zip(self.classes, tally.tolist(), strict=True))
+
+
+def object_sizes(photos: list[LabelledPhoto]) -> np.ndarray:
+    """(N, 2) widths and heights in pixels, without ignored boxes."""
+    boxes = [np.empty((0, 4), np.float32)] + [photo.boxes[~photo.ignored] for photo in photos]
+    corners = np.concatenate(boxes)
+    return corners[:, 2:] - corners[:, :2]

@@ -1,0 +1,144 @@
+"""A CSV with one box a row. Columns are known by their headings."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from agri_mmdet.core.images import IMAGE_SUFFIXES
+from agri_mmdet.data.annotations import SPLITS
+from agri_mmdet.data.documents import read_text
+from agri_mmdet.data.labels import LabelError, Labels, declared_size, flag, number
+from agri_mmdet.data.layout import meaning, split_of_file
+
+NAME = "CSV"
+_HEADINGS = {
+    "photo": "filename file imagepath imagename image imgpath imgname img filepath path photo "
+    "imageid",
+    "class": "classname labelname categoryname class label category species name classid "
+    "categoryid",
+    "left": "xmin x1 left minx bboxx x",
+    "top": "ymin y1 top miny bboxy y",
+    "right": "xmax x2 right maxx",
+    "bottom": "ymax y2 bottom maxy",
+    "centre_x": "xcenter xcentre centerx centrex cx xc",
+    "centre_y": "ycenter ycentre centery centrey cy yc",
+    "width": "bboxwidth boxwidth bboxw w width",
+    "height": "bboxheight boxheight bboxh h height",
+    "photo_width": "imagewidth imgwidth width",
+    "photo_height": "imageheight imgheight height",
+    "ignored": "difficult iscrowd ignore ignored",
+    "split": "split subset set",
+}
+_GEOMETRIES = (
+    ("left", "top", "right", "bottom"),
+    ("left", "top", "width", "height"),
+    ("centre_x", "centre_y", "width", "height"),
+)
+_HEADLESS = {"photo": 0, "left": 1, "top": 2, "right": 3, "bottom": 4, "class": 5}  # RetinaNet's
+_MAX_TITLE_ROWS = 20
+EXPECTED_HEADINGS = "filename, class, xmin, ymin, xmax, ymax"
+
+
+def read(path: Path) -> list[Labels] | None:
+    """None if the table is not one of boxes."""
+    text = read_text(path)
+    try:
+        for delimiter in ",;\t|":
+            rows = _rows(text, delimiter)
+            for line, cells in islice(rows, _MAX_TITLE_ROWS):
+                if columns := _columns(cells):
+                    return _read_rows(path, rows, columns, cells)
+                if line == 1 and _is_headless_row(cells):
+                    return _read_rows(path, _rows(text, delimiter), _HEADLESS, None)
+    except csv.Error as error:
+        raise LabelError(f"the CSV is damaged ({error}). Save it again.") from None
+    return None
+
+
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        cells = [cell.strip() for cell in row]
+        if any(cells):
+            yield reader.line_num, cells
+
+
+def _columns(cells: list[str]) -> dict[str, int] | None:
+    headings = [re.sub(r"\(.*\)|[\W_]", "", cell.casefold()) for cell in cells]
+    columns = {}
+    for role, spellings in _HEADINGS.items():
+        if found := [headings.index(word) for word in spellings.split() if word in headings]:
+            columns[role] = found[0]
+    geometry = _geometry(columns)
+    if "photo" not in columns or geometry is None:
+        return None
+    if "width" in geometry and columns["width"] == columns.get("photo_width"):
+        del columns["photo_width"]
+    return columns
+
+
+def _geometry(columns: dict[str, int]) -> tuple[str, ...] | None:
+    return next((roles for roles in _GEOMETRIES if columns.keys() >= set(roles)), None)
+
+
+def _is_headless_row(cells: list[str]) -> bool:
+    return (
+        len(cells) == len(_HEADLESS)
+        and cells[0].lower().endswith(tuple(IMAGE_SUFFIXES))
+        and all(re.fullmatch(r"[-\d.,]*", cell) for cell in cells[1:5])
+    )
+
+
+def _read_rows(
+    path: Path,
+    rows: Iterator[tuple[int, list[str]]],
+    columns: dict[str, int],
+    headings: list[str] | None,
+) -> list[Labels]:
+    geometry = _geometry(columns) or ()
+    file_split = split_of_file(path)
+    photos: dict[tuple[str, str | None], Labels] = {}
+    for line, cells in rows:
+        if cells == headings or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        row = {role: cells[index] for role, index in columns.items() if index < len(cells)}
+        if not row.get("photo"):
+            raise LabelError(f"line {line}: no photo is named. Fill in the name on every row.")
+        split = meaning(row.get("split", ""))
+        key = row["photo"], split if split in SPLITS else file_split
+        if key not in photos:
+            size = declared_size(row.get("photo_width"), row.get("photo_height"))
+            photos[key] = Labels(path, NAME, key[0], shared_file=True, size=size, split=key[1])
+        try:
+            if any(cells[len(headings or _HEADLESS) :]):
+                raise LabelError("there are more cells than headings. Quote cells with commas.")
+            if any(row.get(role) for role in geometry):  # a row without a box is an empty photo
+                values = [_coordinate(row.get(role, ""), role) for role in geometry]
+                name = row.get("class", "") if "class" in columns else "object"
+                photos[key].add(name, _corners(values, geometry), flag(row.get("ignored")))
+        except LabelError as error:
+            photos[key].fault = photos[key].fault or f"line {line}: {error}"
+    fractions = all(max(labels.corners, default=0) <= 1.5 for labels in photos.values())
+    for labels in photos.values():
+        labels.fractions = fractions
+    return list(photos.values())
+
+
+def _coordinate(cell: str, role: str) -> float:
+    if re.fullmatch(r"[1-9]\d?,\d{3}", cell):
+        raise LabelError(
+            f"the comma in '{cell}' may mark thousands or decimals. Write numbers such as 1234.5."
+        )
+    return number(cell.replace(",", "."), f"the box's {role.replace('_', ' ')}")
+
+
+def _corners(values: list[float], geometry: tuple[str, ...]) -> list[float]:
+    if "right" in geometry:
+        return values
+    x, y, width, height = values
+    if "centre_x" in geometry:
+        x, y = x - width / 2, y - height / 2
+    return [x, y, x + width, y + height]

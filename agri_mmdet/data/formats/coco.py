@@ -1,0 +1,114 @@
+"""COCO JSON. Categories are matched by name, so their ids may be anything."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from agri_mmdet.data.annotations import LabelledPhoto
+from agri_mmdet.data.labels import LabelError, Labels, declared_size, enclosing_box, flag, number
+from agri_mmdet.data.layout import split_of_file
+
+NAME = "COCO"
+
+
+def recognises(document: Any) -> bool:
+    """COCO's caption files have no categories."""
+    return isinstance(document, dict) and "images" in document and "categories" in document
+
+
+def read(path: Path, document: dict[str, Any]) -> list[Labels]:
+    if "annotations" not in document:
+        raise LabelError("there is no 'annotations' list. Export the file again, with its labels.")
+    categories = _records(document, "categories", "id", "name")
+    annotations = _records(document, "annotations", "image_id")
+    names: dict[str, str] = {}
+    for category in categories:
+        name = str(category["name"])
+        if names.setdefault(_id(category["id"]), name) != name:
+            raise LabelError(f"two categories have the id {category['id']}. Give each its own.")
+    # Roboflow lists the project itself as a category, the parent of the real ones.
+    parents = {str(category.get("supercategory")) for category in categories}
+    used = {_id(annotation.get("category_id")) for annotation in annotations}
+    in_order = sorted(names, key=lambda key: (len(key), key))
+    classes = tuple(names[key] for key in in_order if key in used or names[key] not in parents)
+
+    split = split_of_file(path)
+    photos: dict[str, Labels] = {}
+    for image in _records(document, "images", "id", "file_name"):
+        size = declared_size(image.get("width"), image.get("height"))
+        labels = Labels(path, NAME, str(image["file_name"]), shared_file=True, size=size)
+        labels.split, labels.declared_classes = split, classes
+        first = photos.setdefault(_id(image["id"]), labels)
+        if first.photo != labels.photo:
+            first.fault = f"it shares the id {image['id']} with {labels.photo}. Give each its own."
+    for position, annotation in enumerate(annotations, start=1):
+        key = _id(annotation["image_id"])
+        if key not in photos:
+            photos[key] = Labels(path, NAME, f"image id {key}", shared_file=True)
+            photos[key].fault = "it is not in the 'images' list. Export the file again."
+        try:
+            _add(photos[key], annotation, names)
+        except LabelError as error:
+            photos[key].fault = f"annotation {annotation.get('id', position)}: {error}"
+    return list(photos.values())
+
+
+def write(path: Path, photos: list[LabelledPhoto], classes: tuple[str, ...]) -> None:
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for image_id, photo in enumerate(photos, start=1):
+        size = {"width": photo.width, "height": photo.height}
+        images.append({"id": image_id, "file_name": photo.path.name, **size})
+        objects = photo.boxes.tolist(), photo.labels.tolist(), photo.ignored.tolist()
+        for (left, top, right, bottom), label, ignored in zip(*objects, strict=True):
+            box = [round(value, 3) for value in (left, top, right - left, bottom - top)]
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "category_id": label + 1,
+                    "bbox": box,
+                    "area": round(box[2] * box[3], 3),
+                    "iscrowd": int(ignored),
+                }
+            )
+    categories = [{"id": index, "name": name} for index, name in enumerate(classes, start=1)]
+    document = {"info": {}, "images": images, "annotations": annotations, "categories": categories}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(document), encoding="utf-8")
+
+
+def _id(value: object) -> str:
+    """The same key for 7, 7.0 and "7"."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _records(document: dict[str, Any], key: str, *fields: str) -> list[dict[str, Any]]:
+    records = document[key]
+    if not isinstance(records, list):
+        raise LabelError(f"'{key}' is not a list. Export the file again as COCO.")
+    for position, record in enumerate(records, start=1):
+        for field in fields:
+            if not isinstance(record, dict) or record.get(field) is None:
+                raise LabelError(f"entry {position} of '{key}' has no '{field}'. Add it.")
+    return records
+
+
+def _add(labels: Labels, annotation: dict[str, Any], names: dict[str, str]) -> None:
+    category = _id(annotation.get("category_id"))
+    if category not in names:
+        raise LabelError(f"category {category} is not in 'categories'. Add it there.")
+    ignored = any(flag(annotation[key]) for key in ("iscrowd", "ignore") if key in annotation)
+    box, outlines = annotation.get("bbox"), annotation.get("segmentation")
+    if isinstance(box, list) and len(box) == 4:
+        left, top, width, height = map(number, box)
+        labels.add(names[category], (left, top, left + width, top + height), ignored)
+    elif not box and isinstance(outlines, list) and outlines and all(map(_is_polygon, outlines)):
+        points = [number(value) for outline in outlines for value in outline]
+        labels.add(names[category], enclosing_box(points), ignored)
+    else:
+        raise LabelError("'bbox' is not [left, top, width, height]. Export the file again.")
+
+
+def _is_polygon(outline: object) -> bool:
+    return isinstance(outline, list) and len(outline) >= 6 and len(outline) % 2 == 0

@@ -1,0 +1,48 @@
+"""Pascal VOC XML, as LabelImg writes it. Coordinates are taken as written, with no 1 px shift."""
+
+from pathlib import Path
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+
+from agri_mmdet.data.annotations import LabelledPhoto
+from agri_mmdet.data.labels import LabelError, Labels, declared_size, flag, number
+
+NAME = "VOC"
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+def recognises(document: Element) -> bool:
+    return document.tag.casefold() == "annotation"
+
+
+def read(path: Path, document: Element) -> Labels:
+    labels = Labels(path, NAME, photo=document.findtext("filename") or "")
+    labels.size = declared_size(document.findtext("size/width"), document.findtext("size/height"))
+    for position, element in enumerate(document.iter("object"), start=1):
+        try:
+            box = element.find("bndbox")
+            if box is None:
+                raise LabelError("there is no <bndbox>. Draw the object as an upright rectangle.")
+            corners = [number(box.findtext(tag), f"<{tag}>") for tag in _CORNERS]
+            labels.add(element.findtext("name") or "", corners, flag(element.findtext("difficult")))
+        except LabelError as error:
+            raise LabelError(f"object {position}: {error}") from None
+    return labels
+
+
+def write(path: Path, photo: LabelledPhoto, classes: tuple[str, ...]) -> None:
+    document = Element("annotation")
+    _add_fields(document, filename=photo.path.name)
+    _add_fields(SubElement(document, "size"), width=photo.width, height=photo.height, depth=3)
+    for box, label, ignored in zip(photo.boxes.tolist(), photo.labels, photo.ignored, strict=True):
+        element = SubElement(document, "object")
+        _add_fields(element, name=classes[label], difficult=int(ignored))
+        corners = (f"{round(corner, 3):.10g}" for corner in box)
+        _add_fields(SubElement(element, "bndbox"), **dict(zip(_CORNERS, corners, strict=True)))
+    indent(document, "\t")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    ElementTree(document).write(path, encoding="utf-8")
+
+
+def _add_fields(parent: Element, **fields: object) -> None:
+    for tag, value in fields.items():
+        SubElement(parent, tag).text = str(value)

@@ -1,0 +1,88 @@
+"""YOLO text: a class index, then a box or a polygon in fractions of the photo's size."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from agri_mmdet.data.annotations import LabelledPhoto
+from agri_mmdet.data.documents import read_rows
+from agri_mmdet.data.labels import LabelError, Labels, enclosing_box, number
+
+NAME = "YOLO"
+MAX_UNNAMED_CLASSES = 1000
+_MAX_FRACTION = 2  # boxes may hang over the edge, but not by a whole photo
+
+
+@dataclass(frozen=True)
+class Legend:
+    """What the class indices stand for."""
+
+    source: Path | None  # None where no file names the classes
+    names: dict[int, str]
+    keypoints: bool = False  # rows go on after the box, but not with a polygon
+
+
+def unnamed_class(index: int) -> str:
+    return f"class_{index}"
+
+
+def recognises(fields: list[str]) -> bool:
+    try:
+        return len([float(field.replace(",", ".")) for field in fields]) >= 5
+    except ValueError:
+        return False
+
+
+def read(path: Path, legend: Legend) -> Labels:
+    labels = Labels(path, NAME, fractions=True)
+    for line, fields in read_rows(path):
+        try:
+            if len(fields) < 5:
+                raise LabelError(
+                    "a YOLO row is 'class x y width height', separated by blanks. Mend the row."
+                )
+            # Programs that follow the system's locale write decimal commas.
+            index, *values = [number(field.replace(",", "."), "a value") for field in fields]
+            corners = _corners(values[:4] if legend.keypoints else values)
+            labels.add(_class_name(index, legend), corners)
+        except LabelError as error:
+            raise LabelError(f"line {line}: {error}") from None
+    return labels
+
+
+def write(path: Path, photo: LabelledPhoto) -> None:
+    """Ignored boxes are left out: the format has no place for them."""
+    boxes = photo.boxes[~photo.ignored].astype(float) / ([photo.width, photo.height] * 2)
+    rows = [
+        f"{label} {(left + right) / 2:.8f} {(top + bottom) / 2:.8f} "
+        f"{right - left:.8f} {bottom - top:.8f}\n"
+        for label, (left, top, right, bottom) in zip(
+            photo.labels[~photo.ignored].tolist(), boxes.tolist(), strict=True
+        )
+    ]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(rows), encoding="utf-8")
+
+
+def _corners(values: list[float]) -> tuple[float, float, float, float]:
+    if len(values) % 2:
+        values = values[:-1]  # a trailing score
+    if max(values) > _MAX_FRACTION:
+        raise LabelError(
+            f"{max(values):g} looks like pixels, but YOLO takes fractions from 0 to 1. "
+            "Divide by the photo's width and height."
+        )
+    if len(values) > 4:
+        return enclosing_box(values)
+    x, y, width, height = values
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+
+
+def _class_name(index: float, legend: Legend) -> str:
+    if index < 0 or not index.is_integer():
+        raise LabelError(f"the row starts with {index:g}, not with a class index. Mend the row.")
+    if name := legend.names.get(int(index)):
+        return name
+    if legend.source is None and index < MAX_UNNAMED_CLASSES:
+        return unnamed_class(int(index))
+    where = legend.source.name if legend.source else "a classes.txt"
+    raise LabelError(f"class {index:g} has no name. Name it in {where}; indices start at 0.")

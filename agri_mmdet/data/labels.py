@@ -1,0 +1,71 @@
+"""One photo's labels as a file states them, before they are paired with the photo and repaired."""
+
+import math
+import sys
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+class LabelError(ValueError):
+    """A label file cannot be understood. The message gives the cause and the remedy."""
+
+
+@dataclass(eq=False, slots=True)
+class Labels:
+    source: Path
+    format: str
+    photo: str = ""  # the photo's name or path as written, perhaps on another machine
+    shared_file: bool = False  # the file holds many photos, so its own name pairs with none
+    size: tuple[float, float] | None = None  # width and height as declared
+    fractions: bool = False  # corners are fractions of the photo's size, not pixels
+    split: str | None = None
+    declared_classes: tuple[str, ...] = ()
+    fault: str | None = None  # why the photo must be left out
+    names: list[str] = field(default_factory=list)
+    corners: "array[float]" = field(default_factory=lambda: array("d"))  # xyxy, flat
+    ignored: list[bool] = field(default_factory=list)
+    shapes_without_area: int = 0  # points and lines, which give no box
+
+    def add(self, name: str, corners: Sequence[float], ignored: bool = False) -> None:
+        if not name.strip():
+            raise LabelError("an object has no class name. Give it one.")
+        self.names.append(sys.intern(name))
+        self.corners.extend(corners)
+        self.ignored.append(ignored)
+
+
+def number(value: object, what: str = "the coordinate") -> float:
+    try:
+        parsed = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        parsed = math.nan
+    if not abs(parsed) < 1e9:
+        shown = "missing" if value in (None, "") else f"{value!r:.40}, not a usable number"
+        raise LabelError(f"{what} is {shown}. Write a plain number such as 12.5.")
+    return parsed
+
+
+def declared_size(width: object, height: object) -> tuple[float, float] | None:
+    """None for the zeros and blanks that tools write when they do not know."""
+    try:
+        size = number(width), number(height)
+    except LabelError:
+        return None
+    return size if min(size) > 0 else None
+
+
+def flag(value: object) -> bool:
+    text = "" if value is None else str(value).strip().casefold()
+    if text in ("", "0", "0.0", "false", "no", "unspecified", "none"):
+        return False
+    if text in ("1", "1.0", "2", "true", "yes"):
+        return True
+    raise LabelError(f"the difficult or crowd flag is {value!r:.40}. Write 0 or 1.")
+
+
+def enclosing_box(points: Sequence[float]) -> tuple[float, float, float, float]:
+    """x, y, x, y, ... -> xyxy."""
+    xs, ys = points[0::2], points[1::2]
+    return min(xs), min(ys), max(xs), max(ys)
