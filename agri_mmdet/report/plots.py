@@ -24,6 +24,9 @@ def figure(path: Path, size: tuple[float, float] = (6.4, 4.4)) -> Iterator[Axes]
         axes.spines[["top", "right"]].set_visible(False)
         axes.set_axisbelow(True)
         yield axes
+        for each in canvas.axes:  # ticks get their text only when it is asked for
+            each.get_xticklabels()
+            each.get_yticklabels()
         for text in canvas.findobj(Text):
             if not text.get_text().isascii():
                 file = font_file(text.get_text())
