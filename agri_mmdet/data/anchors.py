@@ -61,7 +61,7 @@ def _size_iou(anchors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 def _spread_out(sizes: np.ndarray, k: int, random: np.random.Generator) -> np.ndarray:
     """The k-means++ start."""
-    chosen = [random.integers(len(sizes))]
+    chosen = [int(random.integers(len(sizes)))]
     distance = np.ones(len(sizes))
     while len(chosen) < k:
         distance = np.minimum(distance, 1 - _size_iou(sizes[chosen[-1:]], sizes)[0])

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agri_mmdet.data.annotations import Problem
+
 
 class LabelError(ValueError):
     """A label file cannot be understood. The message gives the cause and the remedy."""
@@ -34,6 +36,10 @@ class Labels:
         self.names.append(sys.intern(name))
         self.corners.extend(corners)
         self.ignored.append(ignored)
+
+    def problem(self, kind: str, message: str) -> Problem:
+        photo = f"{self.photo}: " if self.shared_file else ""
+        return Problem(kind, str(self.source), photo + message)
 
 
 def number(value: object, what: str = "the coordinate") -> float:

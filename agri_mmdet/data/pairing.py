@@ -32,6 +32,7 @@ class PhotoIndex:
             stem = stem_key(photo.name)
             self._by_stem[stem].append(photo)
             self._by_place[place(inventory.folders(photo)), stem].append(photo)
+        self._places = {where for where, _ in self._by_place}
 
     def pair(self, all_labels: list[Labels]) -> list[list[Path]]:
         """For each set of labels, the photos that fit best: none, one, or several that tie."""
@@ -49,40 +50,47 @@ class PhotoIndex:
         folders = self._inventory.folders(labels.source)
         return place((*folders, labels.split) if labels.split else folders)
 
+    def _expected_places(self, labels: Labels) -> list[Place]:
+        folders = _reference(labels)[:-1]
+        starts = [self._home(labels), self._inventory.folders(labels.source)]
+        return [place((*start, *folders)) for start in ([*starts, ()] if folders else starts)]
+
     def _in_place(self, labels: Labels) -> list[Path]:
-        *folders, name = _reference(labels)
-        own = self._inventory.folders(labels.source)
-        places = [(*self._home(labels), *folders), (*own, *folders)]
-        for candidate in [*places, tuple(folders)] if folders else places:
-            if photos := self._by_place.get((place(candidate), stem_key(name))):
+        stem = stem_key(_reference(labels)[-1])
+        for where in self._expected_places(labels):
+            if photos := self._by_place.get((where, stem)):
                 return self._best(photos, labels)
         return []
 
     def _elsewhere(self, labels: Labels, settled: bool) -> list[Path]:
         """`settled` says that this folder's other labels found their photos in place."""
-        name = _reference(labels)[-1]
+        *folders, name = _reference(labels)
         photos = self._by_stem.get(stem_key(name), [])
-        if not photos and not settled and not labels.shared_file:
-            photos = self._by_stem.get(stem_key("".join(reference_parts(labels.photo)[-1:])), [])
-        if not photos and (labels.shared_file or not settled) and labels.photo:
-            written = labels.source.parent / labels.photo.replace("\\", "/")
-            is_photo = written.suffix.lower() in IMAGE_SUFFIXES
-            if is_photo and os.path.isfile(written):  # noqa: PTH113 - never raises on odd names
-                return [Path(os.path.normpath(written))]
+        if not photos and (labels.shared_file or not settled):
+            return self._as_written(labels)
+        if place(tuple(folders)) and not self._places.isdisjoint(self._expected_places(labels)):
+            return []  # the folder that it names is here, and lacks the photo
         home = self._home(labels)
-        split = split_of_folders(home)
+        # A list may draw on any folder, as COCO's train list drew on val2014.
+        split = None if labels.shared_file and len(photos) == 1 else split_of_folders(home)
         fitting = []
         for photo in photos:
-            where = place(self._inventory.folders(photo))
             # A namesake in another split or another labelled folder is another photo.
-            if settled and where[: len(home)] != home:
-                continue
-            if split and split_of_folders(where) not in (None, split) and len(photos) > 1:
-                continue
-            if split and not labels.shared_file and split_of_folders(where) not in (None, split):
-                continue
-            fitting.append(photo)
+            where = place(self._inventory.folders(photo))
+            in_other_split = split and split_of_folders(where) not in (None, split)
+            if not in_other_split and (not settled or where[: len(home)] == home):
+                fitting.append(photo)
         return self._best(fitting, labels)
+
+    def _as_written(self, labels: Labels) -> list[Path]:
+        """The last resort: the name or the path inside the label file."""
+        for name in reference_parts(labels.photo)[-1:]:
+            if photos := self._by_stem.get(stem_key(name)):
+                return self._best(photos, labels)
+        written = labels.source.parent / labels.photo.replace("\\", "/")
+        if written.suffix.lower() in IMAGE_SUFFIXES and os.path.isfile(written):  # noqa: PTH113
+            return [Path(os.path.normpath(written))]
+        return []
 
     def _best(self, photos: list[Path], labels: Labels) -> list[Path]:
         if len(photos) < 2:

@@ -1,15 +1,15 @@
 """Reading a folder or an annotation file, in any supported format, into a `Dataset`."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.images import read_header
 from agri_mmdet.data.annotations import FAILURES, SPLITS, Dataset, LabelledPhoto, Problem
+from agri_mmdet.data.claims import backgrounds, choose_labels, collect_claims
 from agri_mmdet.data.class_names import unify_classes
 from agri_mmdet.data.copies import group_copies
-from agri_mmdet.data.formats import yolo
 from agri_mmdet.data.inventory import Inventory, take_inventory
 from agri_mmdet.data.labels import LabelError, Labels
 from agri_mmdet.data.layout import split_of_folders
@@ -31,102 +31,28 @@ def read_dataset(path: str | Path, classes: Sequence[str] | None = None) -> Data
     all_labels = read_label_files(inventory, classes, problems)
     index = PhotoIndex(inventory)
     listed = listed_splits(inventory, index, {labels.source for labels in all_labels}, problems)
-    claims = _claims(inventory, index, all_labels, problems)
-    chosen = _choose_labels(claims, problems)
+    claims = collect_claims(inventory, index, all_labels, problems)
+    chosen = choose_labels(claims, problems)
     formats = Counter(labels.format for labels in chosen.values())
-    chosen |= _backgrounds(inventory, chosen, problems)
+    chosen |= backgrounds(inventory, chosen, problems)
 
     stated = _stated_splits(inventory, chosen, claims, listed, problems)
     usable = {}
     for photo, labels in chosen.items():
         if labels.fault:
-            problems.append(_about(labels, "unreadable_label", labels.fault))
+            problems.append(labels.problem("unreadable_label", labels.fault))
         elif photo in stated:
             usable[photo] = labels
     names, indices = unify_classes(list(usable.values()), classes, problems)
     photos = _place_on_photos(usable, indices, problems)
-    if not photos:
+    has_failures = any(problem.kind in FAILURES for problem in problems)
+    if not photos or (has_failures and not any(len(photo.boxes) for photo in photos)):
         raise _nothing_usable(inventory, problems)
 
     dataset = Dataset(names, {}, problems, formats=tuple(name for name, _ in formats.most_common()))
     _split(dataset, photos, stated, inventory.root)
     _report_absent_classes(dataset, inventory.given)
     return dataset
-
-
-def _about(labels: Labels, kind: str, message: str) -> Problem:
-    photo = f"{labels.photo}: " if labels.shared_file else ""
-    return Problem(kind, str(labels.source), photo + message)
-
-
-def _claims(
-    inventory: Inventory, index: PhotoIndex, all_labels: list[Labels], problems: list[Problem]
-) -> dict[Path, list[Labels]]:
-    """The labels that each photo has."""
-    claims = defaultdict(list)
-    for labels, fits in zip(all_labels, index.pair(all_labels), strict=True):
-        if not any(map(inventory.was_asked_for, (labels.source, *fits))):
-            continue
-        if len(fits) > 1:
-            labels.fault = (
-                f"the labels fit both {fits[0]} and {fits[1]}. "
-                "Rename one photo, or put the labels beside theirs."
-            )
-        if not fits and labels.fault:
-            problems.append(_about(labels, "unreadable_label", labels.fault))
-        elif not fits:
-            message = "no photo of this name was found. Add the photo, or remove its labels."
-            problems.append(_about(labels, "missing_image", message))
-        for photo in fits:
-            claims[photo].append(labels)
-    return claims
-
-
-def _choose_labels(claims: dict[Path, list[Labels]], problems: list[Problem]) -> dict[Path, Labels]:
-    """One set of labels a photo: converted datasets often keep the originals alongside."""
-    coverage = Counter(
-        name for rivals in claims.values() for name in {labels.format for labels in rivals}
-    )
-
-    def merit(labels: Labels) -> tuple[bool, int, bool, str, bool, int]:
-        lossless = labels.format != yolo.NAME
-        sound, has_split = labels.fault is None, labels.split is not None
-        return sound, coverage[labels.format], lossless, labels.format, has_split, len(labels.names)
-
-    chosen = {}
-    for photo in sorted(claims, key=lambda photo: photo.parts):
-        chosen[photo] = best = max(claims[photo], key=merit)
-        for other in claims[photo]:
-            if other.fault and other is not best:
-                problems.append(_about(other, "second_labels", f"not used: {other.fault}"))
-            elif len(other.names) != len(best.names):
-                message = (
-                    f"not used: it has {len(other.names)} boxes, and {best.source} has "
-                    f"{len(best.names)} for the same photo. Remove the one that is out of date."
-                )
-                problems.append(_about(other, "second_labels", message))
-    return chosen
-
-
-def _backgrounds(
-    inventory: Inventory, chosen: dict[Path, Labels], problems: list[Problem]
-) -> dict[Path, Labels]:
-    """YOLO leaves out the label file of an empty photo. No other format does."""
-    formats = defaultdict(set)
-    for photo, labels in chosen.items():
-        formats[photo.parts[:-1]].add(labels.format)
-    backgrounds = {}
-    for photo in inventory.photos:
-        if photo in chosen or not inventory.was_asked_for(photo):
-            continue
-        if formats.get(photo.parts[:-1]) == {yolo.NAME}:
-            backgrounds[photo] = Labels(photo, yolo.NAME)
-            message = "no label file, which in YOLO means no objects; used as background."
-            problems.append(Problem("background_image", str(photo), message))
-        else:
-            message = "no labels; left out. To use it as background, save empty labels for it."
-            problems.append(Problem("unlabelled_image", str(photo), message))
-    return backgrounds
 
 
 def _stated_splits(
@@ -171,7 +97,7 @@ def _place_on_photos(
         except UserError as error:
             problems.append(Problem.from_error("unreadable_image", path, error))
         except LabelError as error:
-            problems.append(_about(usable[path], "size_mismatch", str(error)))
+            problems.append(usable[path].problem("size_mismatch", str(error)))
     return photos
 
 
@@ -183,7 +109,7 @@ def _nothing_usable(inventory: Inventory, problems: list[Problem]) -> UserError:
     found = "photos but no labels" if inventory.photos else "no photos and no labels"
     return UserError(
         f"{inventory.given}: found {found}. Give the folder that holds both the photos and their "
-        "VOC, COCO, YOLO, LabelMe, DOTA, UCAS-AOD or CSV labels."
+        "VOC, COCO, YOLO, LabelMe, CVAT, DOTA, UCAS-AOD or CSV labels."
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agri_mmdet.data.annotations import Problem
 from agri_mmdet.data.documents import read_json, read_rows, read_xml
-from agri_mmdet.data.formats import box_table, coco, dota, labelme, ucas_aod, voc, yolo
+from agri_mmdet.data.formats import box_table, coco, cvat, dota, labelme, ucas_aod, voc, yolo
 from agri_mmdet.data.inventory import Inventory
 from agri_mmdet.data.labels import LabelError, Labels
 from agri_mmdet.data.legends import Legends, may_name_classes
@@ -61,7 +61,9 @@ def _read_document(path: Path, photo_names: set[str], problems: list[Problem]) -
             element = read_xml(path)
             if voc.recognises(element):
                 return [voc.read(path, element)]
-            expected = "VOC XML, whose root is <annotation>"
+            if cvat.recognises(element):
+                return cvat.read(path, element)
+            expected = "VOC XML or as 'CVAT for images'"
         elif suffix == ".json":
             document = read_json(path)
             if coco.recognises(document):

@@ -19,8 +19,7 @@ def place_on_photo(
     """Raises `LabelError` if the labels were drawn on a photo of another shape."""
 
     def report(kind: str, message: str) -> None:
-        photo = f"{path.name}: " if labels.shared_file else ""
-        problems.append(Problem(kind, str(labels.source), photo + message))
+        problems.append(labels.problem(kind, message))
 
     width, height = header.upright_size
     boxes = np.array(labels.corners).reshape(-1, 4)
@@ -42,7 +41,7 @@ def place_on_photo(
     keep = (inside[:, 2:] - inside[:, :2] >= _MIN_SIDE_PX).all(axis=1)
     if over := np.count_nonzero((np.abs(inside - boxes) > _ROUNDING_PX).any(axis=1) & keep):
         report("box_over_edge", f"clipped {_boxes(over)} to the photo.")
-    if empty := len(keep) - np.count_nonzero(keep):
+    if empty := np.count_nonzero(~keep):
         report("empty_box", f"dropped {_boxes(empty)} with no area inside the photo.")
     if labels.shapes_without_area:
         message = f"points and lines give no box; dropped {labels.shapes_without_area}."

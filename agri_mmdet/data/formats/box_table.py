@@ -115,7 +115,8 @@ def _read_rows(
         try:
             if any(cells[len(headings or _HEADLESS) :]):
                 raise LabelError("there are more cells than headings. Quote cells with commas.")
-            if any(row.get(role) for role in geometry):  # a row without a box is an empty photo
+            is_cut_short = row.get("class") and not row.keys() >= set(geometry)
+            if is_cut_short or any(row.get(role) for role in geometry):  # else an empty photo
                 values = [_coordinate(row.get(role, ""), role) for role in geometry]
                 name = row.get("class", "") if "class" in columns else "object"
                 photos[key].add(name, _corners(values, geometry), flag(row.get("ignored")))

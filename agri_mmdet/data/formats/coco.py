@@ -33,24 +33,28 @@ def read(path: Path, document: dict[str, Any]) -> list[Labels]:
     classes = tuple(names[key] for key in in_order if key in used or names[key] not in parents)
 
     split = split_of_file(path)
+    by_name: dict[str, Labels] = {}  # merged exports list a photo under several ids
     photos: dict[str, Labels] = {}
     for image in _records(document, "images", "id", "file_name"):
-        size = declared_size(image.get("width"), image.get("height"))
-        labels = Labels(path, NAME, str(image["file_name"]), shared_file=True, size=size)
+        name, size = str(image["file_name"]), declared_size(image.get("width"), image.get("height"))
+        labels = by_name.setdefault(name, Labels(path, NAME, name, shared_file=True, size=size))
         labels.split, labels.declared_classes = split, classes
         first = photos.setdefault(_id(image["id"]), labels)
-        if first.photo != labels.photo:
-            first.fault = f"it shares the id {image['id']} with {labels.photo}. Give each its own."
+        if first is not labels:
+            first.fault = labels.fault = f"two photos have the id {image['id']}. Give each its own."
+        elif labels.size != size:
+            labels.fault = "two photos of different sizes have this name. Rename one."
     for position, annotation in enumerate(annotations, start=1):
         key = _id(annotation["image_id"])
         if key not in photos:
-            photos[key] = Labels(path, NAME, f"image id {key}", shared_file=True)
+            name = f"image id {key}"
+            photos[key] = by_name[name] = Labels(path, NAME, name, shared_file=True)
             photos[key].fault = "it is not in the 'images' list. Export the file again."
         try:
             _add(photos[key], annotation, names)
         except LabelError as error:
             photos[key].fault = f"annotation {annotation.get('id', position)}: {error}"
-    return list(photos.values())
+    return list(by_name.values())
 
 
 def write(path: Path, photos: list[LabelledPhoto], classes: tuple[str, ...]) -> None:

@@ -1,0 +1,107 @@
+"""`agri-mmdet check`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from agri_mmdet.data.annotations import Dataset
+
+_EXAMPLES = 3
+_MOST_CLASSES = 30
+
+
+@click.command()
+@click.argument("data", type=Path)
+@click.option(
+    "--model",
+    metavar="NAME",
+    default="fieldnet",
+    show_default=True,
+    help="Warn of objects too small or too crowded for this model.",
+)
+@click.option("--json", "json_file", type=Path, metavar="FILE", help="Write every finding as JSON.")
+@click.option("--out", type=Path, metavar="DIR", help="Write check.html, with plots and photos.")
+def command(data: Path, model: str, json_file: Path | None, out: Path | None) -> None:
+    """Report what is in a dataset and what is wrong with it.
+
+    DATA is a folder or an annotation file: VOC, COCO, YOLO, LabelMe, CVAT, DOTA, UCAS-AOD or CSV.
+    The exit status is 1 if a label or a labelled photo cannot be used.
+    """
+    from agri_mmdet.core.files import replacing
+    from agri_mmdet.data.reading import read_dataset
+    from agri_mmdet.data.suitability import grid_of, suitability_problems
+    from agri_mmdet.data.summary import summarise
+
+    grid_of(model)  # a mistyped name should not wait for a long read
+    if json_file:
+        _protect_labels(json_file)
+    dataset = read_dataset(data)
+    dataset.problems += suitability_problems(dataset, model, str(data))
+    summary = summarise(dataset)
+    _print_contents(summary)
+    _print_problems(dataset)
+    if json_file:
+        with replacing(json_file) as partial:
+            text = json.dumps(summary, indent=1, ensure_ascii=False)
+            partial.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+    if out:
+        from agri_mmdet.report.data_page import write_data_page
+
+        click.echo(f"\nReport: {write_data_page(dataset, data, out)}")
+    sys.exit(1 if dataset.failures else 0)
+
+
+def _protect_labels(json_file: Path) -> None:
+    """`--json annotations.json` is an easy slip, and would destroy the labels."""
+    from agri_mmdet.core.errors import UserError
+
+    content = json_file.read_bytes() if json_file.is_file() else b""
+    if b'"problems"' not in content and (b'"annotations"' in content or b'"shapes"' in content):
+        raise UserError(f"{json_file}: this file holds labels. Give --json another name.")
+
+
+def _print_contents(summary: dict[str, Any]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    formats = " and ".join(summary["formats"])
+    click.echo(
+        f"{summary['images']:,} photos and {summary['boxes']:,} boxes, from {formats} labels"
+    )
+    splits = summary["splits"]
+    table = Table("", box=None, pad_edge=False)
+    for heading in (*splits, "all"):
+        table.add_column(heading, justify="right")
+    columns = [*splits.values(), summary]
+    table.add_row("photos", *(f"{column['images']:,}" for column in columns), style="dim")
+    for name in list(summary["classes"])[:_MOST_CLASSES]:
+        table.add_row(name, *(f"{column['classes'][name]:,}" for column in columns))
+    Console(markup=False, emoji=False, highlight=False).print(table)
+    if len(summary["classes"]) > _MOST_CLASSES:
+        click.echo(f"... and {len(summary['classes']) - _MOST_CLASSES} more classes")
+    spreads = {"Object size, px": "object_size_px", "Objects a photo": "objects_per_image"}
+    for title, key in spreads.items():
+        if summary[key]:
+            click.echo("{}: {min:g} to {max:g}, median {median:g}".format(title, **summary[key]))
+    if summary["ignored_boxes"]:
+        click.echo(f"Ignored (difficult or crowd) boxes, not counted: {summary['ignored_boxes']:,}")
+    if summary["split_by_us"]:
+        click.echo("The data has no validation split, so about a fifth is set aside as val.")
+
+
+def _print_problems(dataset: "Dataset") -> None:
+    from agri_mmdet.data.summary import grouped_problems
+
+    if not dataset.problems:
+        click.echo("\nNo problems found.")
+    for title, is_failure, problems in grouped_problems(dataset):
+        click.secho(f"\n{title}: {len(problems):,}", fg="red" if is_failure else "yellow")
+        shown = problems if is_failure else problems[:_EXAMPLES]
+        for problem in shown:
+            click.echo(f"  {problem}")
+        if len(problems) > len(shown):
+            click.echo(f"  ... and {len(problems) - len(shown):,} more; --json lists them all")

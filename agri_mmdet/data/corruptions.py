@@ -1,0 +1,43 @@
+"""Bad conditions for testing a model's robustness. Each maps BGR to BGR and leaves boxes valid.
+
+The aircraft paper names these four but not their strength, so the strengths are ours.
+"""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+
+def fog(image: np.ndarray) -> np.ndarray:
+    """Light grey haze that lets through 35 to 65% of the scene, in fixed patches."""
+    patches = np.random.default_rng(0).uniform(0.35, 0.65, (4, 4)).astype(np.float32)
+    transmission = cv2.resize(patches, image.shape[1::-1])
+    return cv2.blendLinear(image, np.full_like(image, 225), transmission, 1 - transmission)
+
+
+def blur(image: np.ndarray) -> np.ndarray:
+    """Defocus: a Gaussian whose sigma is 1/400 of the longer side, and at least a pixel."""
+    return cv2.GaussianBlur(image, (0, 0), max(1, max(image.shape[:2]) / 400))
+
+
+def underexposure(image: np.ndarray) -> np.ndarray:
+    """Three stops too little light."""
+    return _expose(image, -3)
+
+
+def overexposure(image: np.ndarray) -> np.ndarray:
+    """Two stops too much light."""
+    return _expose(image, 2)
+
+
+def _expose(image: np.ndarray, stops: float) -> np.ndarray:
+    return cv2.convertScaleAbs(image, alpha=2 ** (stops / 2.2))  # pixels hold light ** (1 / 2.2)
+
+
+CORRUPTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "fog": fog,
+    "blur": blur,
+    "underexposure": underexposure,
+    "overexposure": overexposure,
+}

@@ -1,0 +1,44 @@
+"""Choosing the working scale from the sizes of the labelled objects."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from agri_mmdet.core.boxes import areas
+from agri_mmdet.core.scaling import WorkingScale
+from agri_mmdet.data.annotations import LabelledPhoto
+
+# Objects must vary this much less, in log size, as shares of the photo than in pixels.
+FIT_PHOTO_MARGIN = 0.05
+MAX_ENLARGEMENT = 4
+
+
+def object_sizes(photo: LabelledPhoto) -> np.ndarray:
+    """(N, 2) width and height."""
+    boxes = photo.boxes[~photo.ignored]
+    return boxes[:, 2:] - boxes[:, :2]
+
+
+def choose_working_scale(
+    photos: Sequence[LabelledPhoto],
+    input_size: int | None,
+    object_px: tuple[float, float | None],
+) -> WorkingScale:
+    """Shrink photos to `input_size`, but only so far that the median object stays in `object_px`.
+
+    At least one photo must hold an object.
+    """
+    photos = [photo for photo in photos if not photo.ignored.all()]
+    sides = np.array([max(photo.width, photo.height) for photo in photos], float)
+    sizes = [np.sqrt(areas(photo.boxes[~photo.ignored])) for photo in photos]
+    typical = np.log([np.median(of_photo) for of_photo in sizes])
+    fit_photo = bool(np.std(typical - np.log(sides)) < np.std(typical) - FIT_PHOTO_MARGIN)
+    side = float(np.median(sides))
+    evened = side / sides if fit_photo else np.ones(len(sides))
+    median = np.median(np.concatenate([s * e for s, e in zip(sizes, evened, strict=True)]))
+
+    smallest, largest = object_px
+    factor = min(1, input_size / side) if input_size else 1
+    factor = min(np.clip(factor, smallest / median, (largest or np.inf) / median), MAX_ENLARGEMENT)
+    longest = max(object_sizes(photo).max() * e for photo, e in zip(photos, evened, strict=True))
+    return WorkingScale(round(float(factor), 4), side, fit_photo, round(float(longest * factor), 1))
