@@ -25,6 +25,9 @@ _PILLOW_PLUGINS |= {b"II": "Tiff", b"MM": "Tiff"}
 _END_MARKERS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 _ORIENTATION_TAG = 274
 
+# Cameras write odd metadata, and Pillow warns of each case. `catch_warnings` is not thread-safe.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
+
 
 class Header(NamedTuple):
     """The size of the stored pixels, and the EXIF orientation (1 to 8) that sets them upright."""
@@ -126,12 +129,10 @@ def _parse_header(file: BinaryIO, path: str | Path) -> Header:
     # `PIL.Image.open` would apply Pillow's own, lower pixel limit, which is a global.
     opener = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # cameras write odd metadata, and Pillow says so
-            image = opener(file)
-            stored = (image.tag_v2[256], image.tag_v2[257]) if plugin == "Tiff" else image.size
-            header = Header(stored[0], stored[1], _orientation(image))
-            complete = _is_complete(image, file, size)
+        image = opener(file)
+        stored = (image.tag_v2[256], image.tag_v2[257]) if plugin == "Tiff" else image.size
+        header = Header(stored[0], stored[1], _orientation(image))
+        complete = _is_complete(image, file, size)
     except (SyntaxError, OSError, ValueError, LookupError, TypeError, EOFError, struct.error):
         raise _damaged(path, "its header is damaged or truncated") from None
     if header.stored_width * header.stored_height > MAX_PIXELS:

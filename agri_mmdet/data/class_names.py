@@ -42,7 +42,8 @@ def unify_classes(
             f"{first_file[unknown[0]]}: the model has no class {_listed(unknown)}; it knows "
             f"{_listed(classes)}. Rename the class in the labels, or train a model on this data."
         )
-    indices = {name: positions[_key(name)] for name in uses}
+    exact = {name: position for position, name in enumerate(classes)}
+    indices = {name: exact.get(name, positions[_key(name)]) for name in uses}
     for name in sorted(uses):
         if name != classes[indices[name]]:
             message = f"{name!r} is read as {classes[indices[name]]!r} ({uses[name]} boxes)."

@@ -18,9 +18,10 @@ Place = tuple[str, ...]
 
 def stem_key(name: str) -> str:
     """A file name without image suffix or case, whichever system spelled its accents."""
-    folded = unicodedata.normalize("NFC", name).casefold()
-    stem, dot, suffix = folded.rpartition(".")
-    return stem if dot + suffix in IMAGE_SUFFIXES else folded
+    key = unicodedata.normalize("NFC", name).casefold()
+    while key[key.rfind(".") :] in IMAGE_SUFFIXES:  # hidden suffixes lead to `a.jpg.jpg`
+        key = key.rpartition(".")[0]
+    return key
 
 
 class PhotoIndex:
@@ -104,6 +105,7 @@ class PhotoIndex:
                 _shared_ending(photo.parts[:-1], reference[:-1]),
                 len(where & home),
                 photo.parent == labels.source.parent,
+                reference[-1] == (photo.name if labels.shared_file else photo.stem),
                 reference[-1] in (photo.stem, photo.name),
                 _shared_ending(photo.parts, written),
                 -len(where - home),

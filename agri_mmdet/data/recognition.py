@@ -11,6 +11,7 @@ from agri_mmdet.data.formats import box_table, coco, cvat, dota, labelme, ucas_a
 from agri_mmdet.data.inventory import Inventory
 from agri_mmdet.data.labels import LabelError, Labels
 from agri_mmdet.data.legends import Legends, may_name_classes
+from agri_mmdet.data.pairing import stem_key
 
 _VOTING_FILES = 15
 _VOTING_ROWS = 5
@@ -20,17 +21,15 @@ def read_label_files(
     inventory: Inventory, model_classes: Sequence[str] | None, problems: list[Problem]
 ) -> list[Labels]:
     """A damaged file gives `Labels` with a fault, so that its photo is not taken for empty."""
-    photo_names = {
-        name.casefold() for photo in inventory.photos for name in (photo.stem, photo.name)
-    }
+    photo_stems = {stem_key(photo.name) for photo in inventory.photos}
     found: list[Labels] = []
     text_folders: dict[tuple[str, ...], list[Path]] = defaultdict(list)
     for path in inventory.texts:
-        if may_name_classes(path) and path.stem.casefold() not in photo_names:
+        if may_name_classes(path) and stem_key(path.stem) not in photo_stems:
             continue
         if path.suffix.lower() != ".txt":
-            found += _read_document(path, photo_names, problems)
-        elif path.stem.casefold() in photo_names or _row_format(path):
+            found += _read_document(path, photo_stems, problems)
+        elif stem_key(path.stem) in photo_stems or _row_format(path):
             text_folders[inventory.folders(path)].append(path)
 
     # A folder votes, because an empty or a damaged file cannot tell its own format.
@@ -53,7 +52,7 @@ def read_label_files(
     return found
 
 
-def _read_document(path: Path, photo_names: set[str], problems: list[Problem]) -> list[Labels]:
+def _read_document(path: Path, photo_stems: set[str], problems: list[Problem]) -> list[Labels]:
     suffix = path.suffix.lower()
     name = {".xml": voc.NAME, ".json": labelme.NAME}.get(suffix, box_table.NAME)
     try:
@@ -76,7 +75,7 @@ def _read_document(path: Path, photo_names: set[str], problems: list[Problem]) -
                 return table
             expected = f"a table with the headings {box_table.EXPECTED_HEADINGS}"
     except LabelError as error:
-        if path.stem.casefold() in photo_names:
+        if stem_key(path.stem) in photo_stems:
             return [Labels(path, name, fault=str(error))]
         problems.append(Problem("unreadable_label", str(path), str(error)))
         return []
