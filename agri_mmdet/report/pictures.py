@@ -44,6 +44,18 @@ def draw_boxes(
     Where boxes are few, each also carries its class and score.
     """
     picture = bgr.copy()
+    paint_boxes(picture, boxes, labels, classes, scores)
+    return picture
+
+
+def paint_boxes(
+    picture: np.ndarray,
+    boxes: np.ndarray,
+    labels: np.ndarray,
+    classes: Sequence[str],
+    scores: np.ndarray | None = None,
+) -> None:
+    """`draw_boxes` in place, which spares a copy of a large photo."""
     legend = []
     for label in np.unique(labels).tolist():
         members = boxes[labels == label]
@@ -55,7 +67,6 @@ def draw_boxes(
             patch = tag(text, round(0.75 * _text_size(picture)), class_colour(label))
             paste(picture, patch, boxes[n, 0], boxes[n, 1] - len(patch))
     draw_legend(picture, legend)
-    return picture
 
 
 def outline(picture: np.ndarray, boxes: np.ndarray, colour: Colour) -> None:

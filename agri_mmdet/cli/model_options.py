@@ -1,0 +1,28 @@
+"""Options that the verbs which run a trained model share."""
+
+import math
+from typing import Any
+
+import click
+
+
+class Number(click.FloatRange):
+    """A finite number in a range; click's own range lets `nan` through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+score_thr_option = click.option(
+    "--score-thr",
+    type=Number(0, 1),
+    metavar="T",
+    help="Lowest score that counts. By default, the one stored with the model.",
+)
+device_option = click.option("--device", help="cpu or cuda. By default, CUDA where there is one.")
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace earlier results in --out."
+)

@@ -1,0 +1,42 @@
+"""Taking an output folder without harming what is in it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from agri_mmdet.core.errors import UserError
+from agri_mmdet.runtime.sources import OUTPUT_MARK
+
+PICTURES = "pictures"
+
+
+def claim(out: Path, files: Sequence[str], folders: Sequence[str], overwrite: bool) -> None:
+    """Make `out`, unless these files or folders in it would replace something.
+
+    `overwrite` never extends to a folder that we did not make: it may hold the user's photos.
+    """
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out}: is a file. Give a folder as --out.")
+    filled = [name for name in folders if _holds_files(out / name)]
+    for name in filled:
+        if not (out / name / OUTPUT_MARK).exists():
+            raise UserError(f"{out / name}: holds files that we did not write. Give another --out.")
+    taken = [name for name in files if (out / name).exists()] + filled
+    if taken and not overwrite:
+        raise UserError(
+            f"{out}: already holds {', '.join(taken)}. "
+            "Give another --out, or add --overwrite to replace them."
+        )
+    out.mkdir(parents=True, exist_ok=True)
+
+
+def own_folder(folder: Path) -> Path:
+    """Make a folder that later runs know as output, and so never search for photos."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / OUTPUT_MARK).touch()
+    return folder
+
+
+def _holds_files(folder: Path) -> bool:
+    if not folder.is_dir():
+        return folder.exists()
+    return any(entry.name != OUTPUT_MARK for entry in folder.iterdir())

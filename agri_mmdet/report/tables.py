@@ -1,0 +1,69 @@
+"""Tables as CSV, Markdown and LaTeX, in which every name stays plain text."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from agri_mmdet.core.files import replacing
+
+Row = Sequence[object]
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        # At the start of a row, these would be read as options of the line break before it.
+        "[": "{[}",
+        "*": "{*}",
+    }
+)
+
+
+def write_csv(path: Path, rows: Iterable[Row]) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(b"")
+        append_csv(partial, rows)
+
+
+def append_csv(path: Path, rows: Iterable[Row]) -> None:
+    with path.open("a", newline="", encoding="utf-8", errors="backslashreplace") as file:
+        csv.writer(file).writerows(map(_not_a_formula, row) for row in rows)
+
+
+def markdown_table(header: Row, rows: Iterable[Row], numbers: bool = True) -> str:
+    def line(row: Row) -> str:
+        cells = (re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", _one_line(cell)) for cell in row)
+        return f"| {' | '.join(cells)} |\n"
+
+    rule = "|---" + ("|--:" if numbers else "|---") * (len(header) - 1) + "|\n"
+    return line(header) + rule + "".join(map(line, rows))
+
+
+def latex_table(header: Row, rows: Iterable[Row]) -> str:
+    """A `tabular` that needs no package."""
+
+    def line(row: Row) -> str:
+        return " & ".join(_one_line(cell).translate(_LATEX_ESCAPES) for cell in row) + r" \\"
+
+    opening = rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}"
+    rule = r"\hline"
+    return "\n".join(
+        [opening, rule, line(header), rule, *map(line, rows), rule, "\\end{tabular}\n"]
+    )
+
+
+def _not_a_formula(cell: object) -> object:
+    """Spreadsheets take a leading apostrophe to mean text."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+def _one_line(cell: object) -> str:
+    return " ".join(str(cell).split())

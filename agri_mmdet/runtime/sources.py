@@ -1,0 +1,82 @@
+"""Turning the paths that a user gives into a list of distinctly named photos and videos."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import count, takewhile
+from pathlib import Path, PurePosixPath
+
+from agri_mmdet.core.errors import UserError
+from agri_mmdet.core.images import IMAGE_SUFFIXES, find_files
+
+VIDEO_SUFFIXES = frozenset(
+    {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv"}
+)
+# Taken up so that each is reported as unreadable, and not left out of the counts in silence.
+_CAMERA_SUFFIXES = frozenset({".avif", ".heic", ".heif"})
+# A folder that holds this file was written by one of our commands.
+OUTPUT_MARK = ".agri-mmdet-output"
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    path: Path
+    name: str  # the path from the folder that all sources share
+    stem: str  # the name without its suffix, for output files; unique even where case is ignored
+
+    @property
+    def is_video(self) -> bool:
+        return self.path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def find_sources(given: Sequence[Path], videos: bool = True) -> list[Source]:
+    """Each file once. Folders are searched at any depth, except for our own output."""
+    suffixes = IMAGE_SUFFIXES | _CAMERA_SUFFIXES | (VIDEO_SUFFIXES if videos else frozenset())
+    # Not `resolve`: a link keeps the name that the user knows it by.
+    roots = [Path(os.path.abspath(path)) for path in given]  # noqa: PTH100
+    files = dict.fromkeys(file for root in roots for file in _files(root, suffixes))
+    if not any(file.exists() for file in files):
+        cause = "no such file or folder" if files else "no photos there"
+        kinds = ", ".join(sorted(suffixes - _CAMERA_SUFFIXES))
+        raise UserError(f"{given[0]}: {cause}. Give files, or folders of them ({kinds}).")
+
+    folders = [(root if root.is_dir() else root.parent).parts for root in roots]
+    shared = _shared_depth(folders)
+    taken = set()
+    sources = []
+    for file in files:
+        name = printable("/".join(file.parts[max(shared, 1) :]))
+        stem = next(stem for stem in _stems(name) if stem.casefold() not in taken)
+        taken.add(stem.casefold())
+        sources.append(Source(file, name, stem))
+    return sources
+
+
+def printable(text: str) -> str:
+    """File names need not be valid Unicode, but tables and pages must be."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _files(root: Path, suffixes: Collection[str]) -> list[Path]:
+    @cache
+    def is_output(folder: Path) -> bool:
+        return folder != root and ((folder / OUTPUT_MARK).exists() or is_output(folder.parent))
+
+    if not root.is_dir():
+        return [root]
+    return [file for file in find_files(root, suffixes) if not is_output(file.parent)]
+
+
+def _shared_depth(folders: list[tuple[str, ...]]) -> int:
+    """Unlike `os.path.commonpath`, this accepts paths on different drives."""
+    levels = zip(*folders, strict=False)
+    return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+
+
+def _stems(name: str) -> Iterator[str]:
+    path = PurePosixPath(name)
+    if path.stem.casefold() != "classes":  # classes.txt is YOLO's list of names
+        yield name.removesuffix(path.suffix)
+    yield name
+    yield from (f"{name}-{number}" for number in count(2))

@@ -1,0 +1,78 @@
+"""A detector of coloured squares, standing in for a trained model."""
+
+import csv
+from pathlib import Path
+
+import cv2
+import numpy as np
+from click.testing import CliRunner
+
+from agri_mmdet import loading
+from agri_mmdet.cli.main import main
+from agri_mmdet.core.detections import Detections
+from agri_mmdet.core.images import write_image
+
+
+class BlobDetector:
+    """Class 0 is blue and class 1 is red. A blob's score is its brightness."""
+
+    score_thr, candidate_thr = 0.5, 0.01
+
+    def __init__(self, classes=("moth", "fly")):
+        self.classes = classes
+        self.training_photos = set()
+        self.calls = 0
+        self.before_call = {}  # number of the call, from 1 -> what to do first
+
+    def __call__(self, bgr, score_thr=None):
+        self.calls += 1
+        self.before_call.get(self.calls, lambda: None)()
+        rows = []
+        for label, channel in enumerate((0, 2)[: len(self.classes)]):
+            mask = cv2.subtract(bgr[..., channel], bgr[..., 1]) > 50
+            for x, y, w, h, _ in cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:]:
+                rows.append([x, y, x + w, y + h, bgr[y + h // 2, x + w // 2, channel] / 255, label])
+        table = np.array(rows, np.float32).reshape(-1, 6)
+        found = Detections(table[:, :4], table[:, 4], table[:, 5].astype(np.int64), self.classes)
+        return found[found.scores >= (self.score_thr if score_thr is None else score_thr)]
+
+    def trained_on(self, dataset):
+        return any(photo.path.name in self.training_photos for photo in dataset.photos)
+
+
+def use_detector(monkeypatch, folder, classes=("moth", "fly")):
+    """Work in `folder`, where the model "blobs.onnx" is the detector that this returns."""
+    detector = BlobDetector(classes)
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(loading, "load", lambda model, device=None: detector)
+    Path("blobs.onnx").touch()
+    return detector
+
+
+def blob_boxes(blue, red):
+    rows = [(8, n) for n in range(blue)] + [(40, n) for n in range(red)]
+    return np.array([[8 + 24 * n, y, 24 + 24 * n, y + 16] for y, n in rows]).reshape(-1, 4)
+
+
+def blob_photo(blue, red=0, brightness=255):
+    photo = np.zeros((96, 160, 3), np.uint8)
+    for n, (left, top, right, bottom) in enumerate(blob_boxes(blue, red)):
+        photo[top:bottom, left:right, 0 if n < blue else 2] = brightness
+    return photo
+
+
+def write_blobs(path, blue, red=0, brightness=255):
+    write_image(path, blob_photo(blue, red, brightness))
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False)
+
+
+def read_csv(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.reader(file))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
