@@ -59,7 +59,8 @@ def _tidy(name: str) -> str:
 
 
 def _is_visible(character: str) -> bool:
-    return unicodedata.category(character) not in ("Cc", "Cf", "Cs")
+    is_joiner = character in "\u200c\u200d"  # part of the spelling in Persian and Indic scripts
+    return is_joiner or unicodedata.category(character) not in ("Cc", "Cf", "Cs")
 
 
 def _key(name: str) -> str:

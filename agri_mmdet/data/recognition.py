@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from agri_mmdet.data.annotations import Problem
+from agri_mmdet.data.annotations import SPLITS, Problem
 from agri_mmdet.data.documents import read_json, read_rows, read_xml
 from agri_mmdet.data.formats import box_table, coco, cvat, dota, labelme, ucas_aod, voc, yolo
 from agri_mmdet.data.inventory import Inventory
 from agri_mmdet.data.labels import LabelError, Labels
+from agri_mmdet.data.layout import meaning
 from agri_mmdet.data.legends import Legends, may_name_classes
 from agri_mmdet.data.pairing import stem_key
 
@@ -29,7 +30,7 @@ def read_label_files(
             continue
         if path.suffix.lower() != ".txt":
             found += _read_document(path, photo_stems, problems)
-        elif stem_key(path.stem) in photo_stems or _row_format(path):
+        elif (stem_key(path.stem) in photo_stems and not _is_list(path)) or _row_format(path):
             text_folders[inventory.folders(path)].append(path)
 
     # A folder votes, because an empty or a damaged file cannot tell its own format.
@@ -82,6 +83,11 @@ def _read_document(path: Path, photo_stems: set[str], problems: list[Problem]) -
     message = f"not used. If it holds labels, export them as {expected}."
     problems.append(Problem("unknown_file", str(path), message))
     return []
+
+
+def _is_list(path: Path) -> bool:
+    """`train.txt` lists a split, even where some photo is called `train.jpg`."""
+    return meaning(path.stem) in SPLITS and path.is_file() and path.stat().st_size > 0
 
 
 def _row_format(path: Path) -> str | None:

@@ -224,6 +224,8 @@ def test_csv_empty_photos_and_split_column(folder):
     [
         ('file,class,x1,y1,x2,y2\na.jpg,moth,20,10,"1,060",50', "line 2: .*thousands or decimals"),
         ("file,class,x1,y1,x2,y2\na.jpg,moth,20,5,10,60,50", "line 2: .*more cells"),
+        ("file;class;x1;y1;x2;y2\na.jpg;moth;20;10;1.060;50", "line 2: .*thousands or decimals"),
+        ("file,insect,x1,y1,x2,y2\na.jpg,moth,20,10,60,50", "'insect' may or may not"),
         ("file,count\na.jpg,3", "headings filename, class, xmin"),
     ],
 )

@@ -50,9 +50,9 @@ def read(path: Path) -> list[Labels] | None:
             rows = _rows(text, delimiter)
             for line, cells in islice(rows, _MAX_TITLE_ROWS):
                 if columns := _columns(cells):
-                    return _read_rows(path, rows, columns, cells)
+                    return _read_rows(path, rows, columns, cells, delimiter)
                 if line == 1 and _is_headless_row(cells):
-                    return _read_rows(path, _rows(text, delimiter), _HEADLESS, None)
+                    return _read_rows(path, _rows(text, delimiter), _HEADLESS, None, delimiter)
     except csv.Error as error:
         raise LabelError(f"the CSV is damaged ({error}). Save it again.") from None
     return None
@@ -75,6 +75,12 @@ def _columns(cells: list[str]) -> dict[str, int] | None:
     geometry = _geometry(columns)
     if "photo" not in columns or geometry is None:
         return None
+    unknown = [cell for index, cell in enumerate(cells) if cell and index not in columns.values()]
+    if "class" not in columns and unknown:
+        raise LabelError(
+            f"no column is headed 'class', and {unknown[0]!r} may or may not hold the classes. "
+            "Rename that column, or add one."
+        )
     if "width" in geometry and columns["width"] == columns.get("photo_width"):
         del columns["photo_width"]
     return columns
@@ -97,6 +103,7 @@ def _read_rows(
     rows: Iterator[tuple[int, list[str]]],
     columns: dict[str, int],
     headings: list[str] | None,
+    delimiter: str,
 ) -> list[Labels]:
     geometry = _geometry(columns) or ()
     file_split = split_of_file(path)
@@ -117,7 +124,7 @@ def _read_rows(
                 raise LabelError("there are more cells than headings. Quote cells with commas.")
             is_cut_short = row.get("class") and not row.keys() >= set(geometry)
             if is_cut_short or any(row.get(role) for role in geometry):  # else an empty photo
-                values = [_coordinate(row.get(role, ""), role) for role in geometry]
+                values = [_coordinate(row.get(role, ""), role, delimiter) for role in geometry]
                 name = row.get("class", "") if "class" in columns else "object"
                 photos[key].add(name, _corners(values, geometry), flag(row.get("ignored")))
         except LabelError as error:
@@ -128,12 +135,16 @@ def _read_rows(
     return list(photos.values())
 
 
-def _coordinate(cell: str, role: str) -> float:
-    if re.fullmatch(r"[1-9]\d?,\d{3}", cell):
+def _coordinate(cell: str, role: str, delimiter: str) -> float:
+    # Spreadsheets that separate cells by semicolons write 1.234,5 where others write 1,234.5.
+    thousands = r"[1-9]\.\d{3}" if delimiter == ";" else r"[1-9]\d?,\d{3}"
+    if re.fullmatch(thousands, cell):
         raise LabelError(
-            f"the comma in '{cell}' may mark thousands or decimals. Write numbers such as 1234.5."
+            f"the mark in '{cell}' may stand for thousands or decimals. "
+            "Save the table with commas between cells and numbers such as 1234.5."
         )
-    return number(cell.replace(",", "."), f"the box's {role.replace('_', ' ')}")
+    plain = cell if "." in cell else cell.replace(",", ".")
+    return number(plain, f"the box's {role.replace('_', ' ')}")
 
 
 def _corners(values: list[float], geometry: tuple[str, ...]) -> list[float]:
