@@ -27,3 +27,25 @@ def clip(boxes: np.ndarray, width: float, height: float) -> np.ndarray:
 
 def to_xywh(boxes: np.ndarray) -> np.ndarray:
     return np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1)
+
+
+def ragged_range(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Join the ranges `start .. start + length`: each element's range number, and the element."""
+    owners = np.repeat(np.arange(len(starts)), lengths)
+    return owners, np.arange(len(owners)) + (starts - np.cumsum(lengths) + lengths)[owners]
+
+
+def overlapping_pairs(
+    first: np.ndarray, second: np.ndarray, min_iou: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Indices of the pairs whose IoU is over `min_iou` >= 0.5, without the whole matrix."""
+    # At such an IoU each box holds the other's centre, so a sweep along x finds every pair.
+    centres = (second[:, :2] + second[:, 2:]) / 2
+    order = np.argsort(centres[:, 0])
+    x, y = centres[order].T
+    starts = np.searchsorted(x, first[:, 0])
+    rows, places = ragged_range(starts, np.searchsorted(x, first[:, 2], "right") - starts)
+    near = (y[places] >= first[rows, 1]) & (y[places] <= first[rows, 3])
+    rows, columns = rows[near], order[places[near]]
+    close = iou(first[rows], second[columns]) > min_iou
+    return rows[close], columns[close]

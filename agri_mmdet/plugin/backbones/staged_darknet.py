@@ -1,0 +1,18 @@
+"""Darknet-53 with any number of residual blocks a stage, for the aircraft paper (Xu et al.)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mmdet.models.backbones import Darknet
+from mmdet.registry import MODELS
+
+
+@MODELS.register_module()
+class StagedDarknet(Darknet):
+    """Unlike mmdet's, it trains its batch norm by default. The weights' names are the same."""
+
+    def __init__(
+        self, blocks: Sequence[int] = (1, 2, 8, 8, 4), norm_eval: bool = False, **kwargs: Any
+    ) -> None:
+        self.arch_settings = {53: (tuple(blocks), Darknet.arch_settings[53][1])}
+        super().__init__(depth=53, norm_eval=norm_eval, **kwargs)

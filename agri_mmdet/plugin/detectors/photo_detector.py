@@ -1,0 +1,103 @@
+"""What our detectors add to mmdet's: they test through the predictor that users run."""
+
+from collections.abc import Mapping
+from dataclasses import astuple, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from mmdet.models.detectors import BaseDetector
+from mmdet.structures import DetDataSample
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from agri_mmdet.core.scaling import WorkingScale
+from agri_mmdet.plugin.heads.candidate_head import suppression_of, to_instances
+from agri_mmdet.runtime.card import ModelCard
+from agri_mmdet.runtime.predictor import Predictor
+
+
+@cache
+def cpu_has_bfloat16() -> bool:
+    """Without such instructions bfloat16 is emulated, and slower than float32."""
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+
+
+class PhotoDetector(BaseDetector):
+    """Goes before an mmdet detector among a class's bases.
+
+    `test_step` takes photos at their own size, and resizes and tiles them itself.
+    """
+
+    def __init__(self, working_scale: dict | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        # A buffer, so that weights keep the scale that they were trained at.
+        scale = astuple(WorkingScale(**working_scale or {}))
+        self.register_buffer("working_scale", torch.tensor(scale, dtype=torch.float32))
+        self.to(memory_format=torch.channels_last)
+
+    @property
+    def box_test_cfg(self) -> Mapping | None:
+        """The part of `test_cfg` that is about the final boxes."""
+        raise NotImplementedError
+
+    @property
+    def exportable(self) -> bool:
+        raise NotImplementedError
+
+    def candidates(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """One normalised image (1, 3, H, W) -> boxes (1, K, 4) and scores (1, K, classes)."""
+        raise NotImplementedError
+
+    def network(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """`candidates` of (1, H, W, 3) uint8 BGR. This is what export traces."""
+        return self.candidates(self.data_preprocessor.normalise(images))
+
+    def extract_feat(self, batch_inputs: Tensor) -> tuple[Tensor, ...]:
+        # mmengine has mixed precision for accelerators only.
+        if self.training and batch_inputs.device.type == "cpu" and cpu_has_bfloat16():
+            with torch.autocast("cpu", torch.bfloat16):
+                return tuple(x.float() for x in super().extract_feat(batch_inputs))
+        return super().extract_feat(batch_inputs)
+
+    def card(self, classes: tuple[str, ...] = ()) -> ModelCard:
+        factor, side, fit_photo, largest = self.working_scale.tolist()
+        suppression, candidate_thr = suppression_of(self.box_test_cfg)
+        scale = WorkingScale(factor, side, bool(fit_photo), largest)
+        return ModelCard(classes, scale, suppression, candidate_thr=candidate_thr)
+
+    def run_network(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        with torch.inference_mode():
+            boxes, scores = self.network(
+                torch.tensor(image, device=self.working_scale.device)[None]
+            )
+        return boxes[0].float().cpu().numpy(), scores[0].float().cpu().numpy()
+
+    def test_step(self, data: dict) -> list[DetDataSample]:
+        predictor = Predictor(self.run_network, self.card())
+        samples = []
+        for photo, given in zip(data["inputs"], data["data_samples"], strict=True):
+            image = photo.permute(1, 2, 0).to("cpu", torch.uint8).contiguous().numpy()
+            found = predictor(image, predictor.candidate_thr)
+            undo = np.array([*given.get("scale_factor", (1, 1))] * 2, np.float32)
+            sample = given.new()
+            sample.pred_instances = to_instances(replace(found, boxes=found.boxes / undo))
+            samples.append(sample)
+        return samples
+
+    def val_step(self, data: dict) -> list[DetDataSample]:
+        return self.test_step(data)
+
+
+def whole_image(inputs: Tensor) -> DetDataSample:
+    """The sample that a stock head needs in order to predict on `inputs` as they are."""
+    shape = tuple(inputs.shape[-2:])
+    shapes = dict.fromkeys(("img_shape", "ori_shape", "pad_shape", "batch_input_shape"), shape)
+    return DetDataSample(metainfo={**shapes, "scale_factor": (1.0, 1.0)})
+
+
+def as_candidates(found: InstanceData, num_classes: int) -> tuple[Tensor, Tensor]:
+    """A stock head's final boxes, in the form of candidates."""
+    scores = torch.nn.functional.one_hot(found.labels.long(), num_classes) * found.scores[:, None]
+    return found.bboxes[None], scores[None]

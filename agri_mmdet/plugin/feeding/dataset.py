@@ -1,0 +1,117 @@
+"""One mmdet dataset for every format that `agri_mmdet.data` reads."""
+
+import colorsys
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from mmcv.transforms import BaseTransform
+from mmdet.registry import DATASETS, TRANSFORMS
+from mmengine.dataset import BaseDataset
+
+from agri_mmdet.core.images import read_image
+from agri_mmdet.core.scaling import WorkingScale, resize
+from agri_mmdet.data.annotations import LabelledPhoto
+from agri_mmdet.data.reading import read_dataset
+
+# A run's three loaders share one reading of the folder.
+read_once = lru_cache(maxsize=1)(read_dataset)
+
+
+@DATASETS.register_module()
+class AgriDataset(BaseDataset):
+    """A folder of labelled photos, read in place.
+
+    Args:
+        split: "train", "val", "all", or "test", which means "val" if the data has no test split.
+        cache_mb: keep this much of the pipeline's output. Only for pipelines without randomness.
+    """
+
+    def __init__(
+        self,
+        data_root: str,
+        split: str = "train",
+        pipeline: Sequence[Any] = (),
+        cache_mb: float = 0,
+        **kwargs: Any,
+    ) -> None:
+        self.split = split
+        self.cache: dict[int, dict] = {}
+        self.cache_room = cache_mb * 2**20
+        # DetInferencer needs the stock name in the config; the photo must match its labels.
+        steps = [_load_photo if _is_stock_loader(step) else step for step in pipeline]
+        kwargs.setdefault("serialize_data", False)
+        super().__init__(data_root=data_root, pipeline=steps, **kwargs)
+        self._colour_classes()
+
+    def load_data_list(self) -> list[dict]:
+        classes = self._metainfo.get("classes")
+        dataset = read_once(self.data_root, tuple(classes) if classes else None)
+        self._metainfo["classes"] = dataset.classes
+        splits = {"test": dataset.splits["val"], **dataset.splits}
+        splits["all"] = [photo for photos in dataset.splits.values() for photo in photos]
+        self.photos = splits[self.split]
+        return [{"img_id": index} for index in range(len(self.photos))]
+
+    def get_data_info(self, idx: int) -> dict:
+        # Made on demand: a million boxes as dicts would take gigabytes.
+        info = super().get_data_info(idx)
+        return info | _describe(self.photos[info["img_id"]])
+
+    def __getitem__(self, idx: int) -> dict:
+        if idx in self.cache:
+            return self.cache[idx]
+        sample = super().__getitem__(idx)
+        if self.cache_room > 0 and sample["inputs"].numel() <= self.cache_room:
+            self.cache_room -= sample["inputs"].numel()
+            # Still (3, H, W), but laid out as the augmentation reads it.
+            sample["inputs"] = sample["inputs"].permute(1, 2, 0).contiguous().permute(2, 0, 1)
+            self.cache[idx] = sample
+        return sample
+
+    def _colour_classes(self) -> None:
+        hues = [index * 0.382 % 1 for index in range(len(self._metainfo.get("classes") or ()))]
+        palette = [tuple(round(c) for c in colorsys.hsv_to_rgb(hue, 0.85, 255)) for hue in hues]
+        if palette:
+            self._metainfo.setdefault("palette", palette)
+
+
+def _is_stock_loader(step: Any) -> bool:
+    return (
+        isinstance(step, dict)
+        and step["type"] == "LoadImageFromFile"
+        and not any(value for key, value in step.items() if key not in ("type", "_scope_"))
+    )
+
+
+def _load_photo(results: dict) -> dict:
+    image = read_image(results["img_path"])
+    return results | {"img": image, "img_shape": image.shape[:2], "ori_shape": image.shape[:2]}
+
+
+def _describe(photo: LabelledPhoto) -> dict:
+    rows = zip(photo.boxes.tolist(), photo.labels.tolist(), photo.ignored.tolist(), strict=True)
+    return {
+        "img_path": str(photo.path),
+        "width": photo.width,
+        "height": photo.height,
+        "instances": [
+            {"bbox": box, "bbox_label": label, "ignore_flag": int(ignored)}
+            for box, label, ignored in rows
+        ],
+    }
+
+
+@TRANSFORMS.register_module()
+class ResizeToWorkingScale(BaseTransform):
+    """Resizes a training photo and its boxes exactly as the predictor will resize new photos."""
+
+    def __init__(self, working_scale: dict | None = None) -> None:
+        self.scale = WorkingScale(**working_scale or {})
+
+    def transform(self, results: dict) -> dict:
+        height, width = results["img"].shape[:2]
+        image = resize(results["img"], self.scale.factor_for(width, height))
+        factors = (image.shape[1] / width, image.shape[0] / height)
+        results["gt_bboxes"].rescale_(factors)
+        return results | {"img": image, "img_shape": image.shape[:2], "scale_factor": factors}

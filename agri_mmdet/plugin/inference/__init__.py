@@ -1,0 +1,1 @@
+"""Rebuilding, running and exporting a trained model."""

@@ -1,0 +1,1 @@
+"""Repairs of upstream faults. Each module names the fault that it answers."""

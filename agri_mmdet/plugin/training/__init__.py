@@ -1,0 +1,1 @@
+"""The runner, its schedule, its checkpoints and its metric."""

@@ -1,0 +1,111 @@
+"""Opens a config for our scripts and verbs, and applies the user's choices to it."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from mmdet.evaluation import DumpDetResults
+from mmengine.config import Config, DictAction
+
+from agri_mmdet.catalogue import find_config
+from agri_mmdet.core.errors import UserError
+from agri_mmdet.plugin.training.config_text import PlainConfig
+from agri_mmdet.plugin.training.fitting import fit_for_training
+from agri_mmdet.plugin.training.runner import RUN_CONFIG, AgriRunner
+
+
+def _parse_settings(pairs: Sequence[str]) -> dict:
+    if bad := [pair for pair in pairs if "=" not in pair]:
+        raise UserError(f"--cfg-options {bad[0]}: write it as KEY=VALUE.")
+    parsed = argparse.Namespace()
+    DictAction([], "options")(None, parsed, pairs)
+    return parsed.options
+
+
+def open_config(name: str | Path, data: str | Path | None, settings: Sequence[str] = ()) -> Config:
+    """`name` is a shipped config's stem, or the path of any mmdet config."""
+    path = find_config(name)
+    try:
+        cfg = Config.fromfile(path)
+    except (SyntaxError, NameError) as error:
+        raise UserError(f"{path}: not a valid config: {error}") from error
+    cfg.merge_from_dict(_parse_settings(settings))
+    if data is not None:
+        if not Path(data).exists():
+            raise UserError(f"{data}: no such folder or file. Check the path to the data.")
+        cfg.data_root = str(Path(data).resolve())
+        cfg.merge_from_dict({"fit.done": False})
+    # So that mmdet's own scripts can run the copy that is kept in the run's folder.
+    cfg.runner_type = "AgriRunner"
+    imports = (cfg.get("custom_imports") or {}).get("imports", [])
+    imports = [imports] if isinstance(imports, str) else imports
+    cfg.custom_imports = {"imports": list(dict.fromkeys([*imports, "agri_mmdet.plugin"]))}
+    if not cfg.get("work_dir"):
+        cfg.work_dir = str(Path("work_dirs", path.stem))
+    return cfg
+
+
+def limit_time(cfg: Config, minutes: float) -> None:
+    if not 0 < minutes < float("inf"):
+        raise UserError(f"--minutes {minutes}: give a number above 0.")
+    if cfg.train_cfg.get("type") != "BudgetedTrainLoop":
+        raise UserError(
+            f"{cfg.filename}: --minutes needs train_cfg's type to be BudgetedTrainLoop, and a "
+            "ProgressLR schedule. Set those, or shorten the config's own schedule."
+        )
+    cfg.train_cfg.minutes = minutes
+
+
+def testing_runner(cfg: Config, tta: bool = False, dump_to: str | None = None) -> AgriRunner:
+    """A runner that scores `cfg.load_from`, and leaves the run's stored config alone."""
+    cfg.resume = False
+    if tta:
+        if "tta_model" not in cfg:
+            raise UserError(
+                f"{cfg.filename}: --tta needs tta_model and tta_pipeline in the config."
+            )
+        cfg.model = {**cfg.tta_model, "module": cfg.model}
+        cfg.test_dataloader.dataset.pipeline = cfg.tta_pipeline
+    cfg.testing = True
+    runner = AgriRunner.from_cfg(cfg)
+    if dump_to:
+        runner.test_evaluator.metrics.append(DumpDetResults(out_file_path=dump_to))
+    return runner
+
+
+def flat_config(name: str, data: Path, settings: Sequence[str] = ()) -> str:
+    """The text of a config that is fitted to `data` and inherits from nothing."""
+    cfg = PlainConfig(open_config(name, data, settings).to_dict())
+    fit_for_training(cfg)
+    for leftover in ("work_dir", "train_pipeline", "test_pipeline", "two_stage", "rpn_training"):
+        cfg.pop(leftover, None)
+    return cfg.pretty_text
+
+
+def stored_config(run: Path) -> Path:
+    """The config that the run in this folder was started with."""
+    if not (run / RUN_CONFIG).is_file():
+        raise UserError(f"{run}: holds no {RUN_CONFIG}, so it is not a run's folder.")
+    return run / RUN_CONFIG
+
+
+def train_in_folder(
+    name: str,
+    data: Path,
+    run: Path,
+    minutes: float | None = None,
+    settings: Sequence[str] = (),
+    weights: Path | None = None,
+) -> None:
+    """Train behind a progress bar. If the folder holds a run, that run goes on as it was set up."""
+    resuming = (run / "last.pth").exists()
+    cfg = open_config(stored_config(run) if resuming else name, data, settings)
+    start = run / "last.pth" if resuming else weights
+    if start:
+        cfg.load_from, cfg.resume = str(start), resuming
+    if minutes:
+        limit_time(cfg, minutes)
+    if not resuming:
+        cfg.custom_hooks = [*(cfg.get("custom_hooks") or []), {"type": "ProgressBarHook"}]
+    cfg.work_dir, cfg.quiet = str(run), True
+    AgriRunner.from_cfg(cfg).train()

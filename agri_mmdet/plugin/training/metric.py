@@ -1,0 +1,64 @@
+"""`agri_mmdet.measure`'s evaluator as an mmdet metric."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmdet.registry import METRICS
+from mmdet.structures.bbox import get_box_tensor
+from mmengine.evaluator import BaseMetric
+from mmengine.logging import MessageHub
+
+from agri_mmdet.core.detections import Detections
+from agri_mmdet.data.annotations import LabelledPhoto
+from agri_mmdet.measure.evaluation import Evaluation, evaluate
+
+
+@METRICS.register_module()
+class AgriMetric(BaseMetric):
+    """AP, AR, precision, recall and count error, with no cap on the boxes of a photo.
+
+    Without `score_thr`, validation picks the threshold that counts best, and a test uses the one
+    stored in the checkpoint.
+    """
+
+    default_prefix = "agri"
+
+    def __init__(self, score_thr: float | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.score_thr = score_thr
+        self.evaluation: Evaluation | None = None
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
+        classes = tuple(self.dataset_meta["classes"])
+        for sample in data_samples:
+            groups = [sample[key] for key in ("gt_instances", "ignored_instances") if key in sample]
+            height, width = sample["ori_shape"]
+            truth = LabelledPhoto(
+                Path(sample["img_path"]),
+                width,
+                height,
+                np.concatenate([get_box_tensor(g["bboxes"]).cpu().numpy() for g in groups]),
+                np.concatenate([group["labels"].cpu().numpy() for group in groups]),
+                np.concatenate([np.full(len(g["labels"]), i > 0) for i, g in enumerate(groups)]),
+            )
+            found = sample["pred_instances"]
+            boxes, scores = (found[key].float().cpu().numpy() for key in ("bboxes", "scores"))
+            labels = found["labels"].long().cpu().numpy()
+            self.results.append((truth, Detections(boxes, scores, labels, classes)))
+
+    def compute_metrics(self, results: list) -> dict[str, float]:
+        hub, score_thr = MessageHub.get_current_instance(), self.score_thr
+        testing = hub.get_info("loop_stage") == "test"
+        if score_thr is None and testing:
+            score_thr = hub.get_info("score_thr")
+        truths, found = zip(*results, strict=True)
+        self.evaluation = evaluate(truths, found, self.dataset_meta["classes"], score_thr)
+        figures = dict(self.evaluation.figures)
+        if testing and len(self.evaluation.class_figures) > 1:
+            for name, of_class in self.evaluation.class_figures.items():
+                figures |= {
+                    f"{name}_{k}": of_class[k] for k in ("ap", "ap50", "ar") if k in of_class
+                }
+        return figures

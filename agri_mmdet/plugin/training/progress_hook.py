@@ -1,0 +1,39 @@
+"""A progress bar in place of the log's lines."""
+
+from typing import Any
+
+from mmdet.registry import HOOKS
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
+from rich.progress import Progress
+
+HEADLINE = {"AP": "ap", "AP50": "ap50", "count error": "count_error"}
+
+
+def headline(metrics: dict[str, float]) -> str:
+    known = {label: metrics.get(f"agri/{key}") for label, key in HEADLINE.items()}
+    return ", ".join(f"{label} {value:.1%}" for label, value in known.items() if value is not None)
+
+
+@HOOKS.register_module()
+class ProgressBarHook(Hook):
+    def before_train(self, runner: Runner) -> None:
+        self.bar = Progress(refresh_per_second=2, transient=True)
+        self.task = self.bar.add_task("Training", total=1)
+        self.bar.start()
+
+    def after_train_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
+        hub = runner.message_hub
+        self.bar.update(
+            self.task,
+            completed=hub.get_info("progress", runner.iter / runner.max_iters),
+            description=f"Step {runner.iter + 1}, loss {hub.get_scalar('train/loss').mean(20):.2f}",
+        )
+
+    def after_val_epoch(self, runner: Runner, metrics: dict) -> None:
+        self.bar.console.print(f"Step {runner.iter}: {headline(metrics)}", highlight=False)
+
+    def after_train(self, runner: Runner) -> None:
+        self.bar.stop()

@@ -1,0 +1,154 @@
+"""mmengine's runner, after fitting the config to the data and the machine.
+
+Configs name it as their `runner_type`, so mmdet's own scripts get all of this too.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mmdet.registry import RUNNERS
+from mmengine.config import Config
+from mmengine.dist import master_only
+from mmengine.logging import MMLogger
+from mmengine.runner import Runner
+from torch import nn
+
+from agri_mmdet.core.errors import UserError
+from agri_mmdet.core.files import replacing
+from agri_mmdet.plugin.feeding.dataset import read_once
+from agri_mmdet.plugin.inference.checkpoint import card_of, read_checkpoint
+from agri_mmdet.plugin.repairs import cpu_launch
+from agri_mmdet.plugin.training.conditions import adapt_to_conditions, use_synthetic_sample
+from agri_mmdet.plugin.training.config_text import FORMAT_VERSION, PlainConfig
+from agri_mmdet.plugin.training.fitting import fit_for_testing, fit_for_training
+from agri_mmdet.plugin.training.progress_hook import headline
+
+SYNTHETIC = "SYNTHETIC SAMPLE: these figures say nothing about real photos. Give yours with --data."
+RUN_CONFIG = "run_config.py"
+# Fitted to the data, so weights that are only a starting point must not bring their own.
+FITTED_BUFFERS = ("working_scale", "bbox_head.anchors")
+
+
+@RUNNERS.register_module()
+class AgriRunner(Runner):
+    synthetic = False
+    _testing = False
+
+    @classmethod
+    def from_cfg(cls, cfg: Config) -> "AgriRunner":
+        """If `cfg.testing` is set, the classes are those of the checkpoint at `cfg.load_from`."""
+        cfg = PlainConfig(cfg.to_dict(), filename=cfg.filename)
+        if cfg.get("agri_mmdet_format", FORMAT_VERSION) > FORMAT_VERSION:
+            raise UserError(f"{cfg.filename}: written by a newer release. Upgrade agri_mmdet.")
+        read_once.cache_clear()
+        fit = cfg.get("fit", {})
+        # Only the folder that the config expects may be missing; a mistyped one is an error.
+        synthetic = (
+            cfg.get("data_root") == fit.get("default_root", "") != ""
+            and not Path(cfg.data_root).exists()
+        )
+        if synthetic:
+            _say(f"{SYNTHETIC} ({cfg.data_root} does not exist.)")
+            use_synthetic_sample(cfg)
+        path = cfg.get("load_from")
+        card = card_of(read_checkpoint(path), path) if cfg.get("testing") else None
+        if card and "fit" in cfg:
+            fit_for_testing(cfg, card)
+        elif "fit" in cfg and not fit.get("done"):
+            if problems := fit_for_training(cfg).problems:
+                _say(f"{len(problems)} notes on the data; see: agri-mmdet check {cfg.data_root}")
+        adapt_to_conditions(cfg)
+        runner = super().from_cfg(cfg)
+        runner.synthetic = synthetic
+        return runner
+
+    def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
+        logger = super().build_logger(*args, **kwargs)
+        logger.handlers[0].addFilter(self._belongs_on_screen)
+        return logger
+
+    def _belongs_on_screen(self, record: logging.LogRecord) -> bool:
+        """The environment, the config and the hooks' order go to the log file alone."""
+        text = record.getMessage().lstrip("\n-")
+        noise = ("System env", "Config:", "Hooks will", "Distributed training is not", "Exp name")
+        if text.startswith(noise) or "will be deprecated" in text or "paramwise_options" in text:
+            return False
+        return record.levelno >= logging.WARNING or not self.cfg.get("quiet")
+
+    def dump_config(self) -> None:
+        """Left to `train`, so that a test does not replace the config of the run that it scores."""
+
+    def setup_env(self, env_cfg: dict) -> None:
+        if cpu_launch.on_cpu(self.launcher):
+            cpu_launch.join_process_group()
+        super().setup_env(env_cfg)
+
+    def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
+        if cpu_launch.on_cpu(self.launcher):
+            return cpu_launch.wrap(model, self.cfg.get("find_unused_parameters", False))
+        return super().wrap_model(model_wrapper_cfg, model)
+
+    def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict:
+        if "://" not in filename:
+            self._vet(filename)
+        with self._keeping_fitted_buffers():
+            checkpoint = super().load_checkpoint(filename, *args, **kwargs)
+        checkpoint.get("meta", {}).pop("config", None)  # mmengine's resume would execute it
+        return checkpoint
+
+    def _vet(self, filename: str) -> None:
+        card = card_of(read_checkpoint(filename), filename)
+        if card and (self._testing or self._resume):
+            loader = self.test_dataloader if self._testing else self.train_dataloader
+            classes = tuple(loader.dataset.metainfo["classes"])
+            if classes != card.classes:
+                raise UserError(
+                    f"{filename}: trained on the classes {list(card.classes)}, but the config's "
+                    f"data has {list(classes)}. Use the config in the run's folder, or --data."
+                )
+            self.message_hub.update_info("score_thr", card.score_thr)
+
+    @contextmanager
+    def _keeping_fitted_buffers(self) -> Iterator[None]:
+        starting_point = not (self._testing or self._resume)
+        buffers = [
+            (buffer, buffer.clone())
+            for name, buffer in self.model.named_buffers()
+            if starting_point and name.endswith(FITTED_BUFFERS)
+        ]
+        yield
+        for buffer, fitted in buffers:
+            buffer.copy_(fitted)
+
+    def train(self) -> nn.Module:
+        self._store_config()
+        model = super().train()
+        if best := self.message_hub.get_info("best"):
+            self._conclude(f"{Path(self.work_dir, 'best.pth')}: {headline(best)} on validation.")
+        return model
+
+    def test(self) -> dict:
+        self._testing = True
+        metrics = super().test()
+        self._conclude(f"{headline(metrics)} on {len(self.test_dataloader.dataset)} photos.")
+        return metrics
+
+    @master_only
+    def _store_config(self) -> None:
+        """Under mmdet's usual name for it, and under one that our verbs can find."""
+        for name in {RUN_CONFIG, Path(self.cfg.filename or RUN_CONFIG).name}:
+            path = Path(self.work_dir, name)
+            if path != Path(self.cfg.filename or "").resolve():
+                with replacing(path) as partial:
+                    partial.write_text(self.cfg.pretty_text, encoding="utf-8")
+
+    def _conclude(self, summary: str) -> None:
+        _say(f"{summary} {SYNTHETIC}" if self.synthetic else summary)
+
+
+@master_only
+def _say(text: str) -> None:
+    print(text, flush=True)

@@ -1,0 +1,60 @@
+"""What a model carries beside its weights, as versioned JSON."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from agri_mmdet.core.errors import UserError
+from agri_mmdet.core.scaling import WorkingScale
+from agri_mmdet.core.suppression import Suppression
+from agri_mmdet.data.annotations import Dataset, LabelledPhoto
+
+CARD_KEY = "agri_mmdet"  # in a checkpoint's `meta`, and in an ONNX file's metadata
+FORMAT_VERSION = 1
+
+
+def fingerprint(photo: LabelledPhoto) -> int:
+    """Recognises a labelled photo after its folder has moved, without storing its name."""
+    return zlib.crc32(ascii((photo.path.name, photo.width, photo.height)).encode())
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    classes: tuple[str, ...]
+    scale: WorkingScale = field(default_factory=WorkingScale)
+    suppression: Suppression = field(default_factory=Suppression)
+    score_thr: float = 0.5  # counts best on the validation photos
+    candidate_thr: float = 0.01  # low enough for AP
+    training_photos: tuple[int, ...] = ()  # fingerprints of a few
+
+    def trained_on(self, dataset: Dataset) -> bool:
+        known = set(self.training_photos)
+        return any(fingerprint(p) in known for photos in dataset.splits.values() for p in photos)
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT_VERSION, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str | None, source: str | Path) -> "ModelCard":
+        try:
+            stored = json.loads(text or "")
+            version = stored["format"]
+            if version <= FORMAT_VERSION:
+                return cls(
+                    tuple(stored["classes"]),
+                    WorkingScale(**stored["scale"]),
+                    Suppression(**stored["suppression"]),
+                    float(stored["score_thr"]),
+                    float(stored["candidate_thr"]),
+                    tuple(stored["training_photos"]),
+                )
+        except (KeyError, TypeError, ValueError) as error:
+            raise UserError(
+                f"{source}: holds no classes or scale, so agri_mmdet did not write it. "
+                "Use a model from `agri-mmdet train`, `mim train agri_mmdet` or `agri-mmdet export`."
+            ) from error
+        raise UserError(
+            f"{source}: has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade agri_mmdet."
+        )
