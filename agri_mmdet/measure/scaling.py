@@ -12,7 +12,9 @@ from agri_mmdet.core.errors import UserError
 from agri_mmdet.measure.plane import Plane
 from agri_mmdet.measure.volume import diameter_class, log_volume
 
-CUT, FAR, THIN = "cut_by_frame", "far_from_marker", "under_4_cm"
+CUT, FAR, OVAL, THIN = "cut_by_frame", "far_from_marker", "not_round", "under_4_cm"
+# Beyond this ratio of its widths an end is partly hidden, or the photo is oblique or stretched.
+_MOST_OVAL = 1.25
 # Standard errors of the scale: for one log to be flagged, and for the median log to be refused.
 _DOUBTFUL_ERROR, _USELESS_ERROR = 0.01, 0.025
 _VOLUME_DIGITS = 6
@@ -78,7 +80,8 @@ def scale_logs(
         scaled_cm = diameter_cm if standard == "cylinder" else class_cm
         volume_m3 = log_volume(scaled_cm, length_m, standard) if scaled_cm else 0.0
         volume_m3 = round(volume_m3, _VOLUME_DIGITS)
-        doubts = {CUT: cut, FAR: error > _DOUBTFUL_ERROR, THIN: diameter_cm < 4}
+        oval = not cut and widths.max() > _MOST_OVAL * widths.min()
+        doubts = {CUT: cut, FAR: error > _DOUBTFUL_ERROR, OVAL: oval, THIN: diameter_cm < 4}
         flags = tuple(flag for flag, applies in doubts.items() if applies)
         logs.append(Log(tuple(box.tolist()), diameter_cm, class_cm, volume_m3, flags))
     return logs

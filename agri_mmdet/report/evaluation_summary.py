@@ -60,12 +60,14 @@ class Summary:
             **({"robustness": self.corrupted} if self.corrupted else {}),
             "failures": self.failures,
         }
-        with replacing(path) as partial:
+        with replacing(path.resolve()) as partial:
             partial.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
 def protect_other_files(json_file: Path) -> None:
     """`--json annotations.json` is an easy slip, and would destroy the labels."""
+    if json_file.exists() and not json_file.is_file():
+        raise UserError(f"{json_file}: is not a plain file. Give --json a file name.")
     content = json_file.read_bytes() if json_file.exists() else b""
     if content and _SIGNATURE not in content:
         raise UserError(f"{json_file}: holds something other than figures. Give --json a new name.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.runtime.sources import OUTPUT_MARK
@@ -26,7 +27,14 @@ def claim(out: Path, files: Sequence[str], folders: Sequence[str], overwrite: bo
             f"{out}: already holds {', '.join(taken)}. "
             "Give another --out, or add --overwrite to replace them."
         )
-    out.mkdir(parents=True, exist_ok=True)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out).close()  # to fail now, and not after the work
+    except OSError as error:
+        raise UserError(
+            f"{out}: cannot be written ({error.strerror}). "
+            "Check its permissions and the free space, or give another --out."
+        ) from None
 
 
 def own_folder(folder: Path) -> Path:

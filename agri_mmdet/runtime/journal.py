@@ -61,13 +61,14 @@ class Journal:
             self._db.execute("INSERT INTO settings VALUES (?)", (settings,))
 
     def unfinished(self, sources: Sequence[Source]) -> list[Source]:
-        """The sources still to do. Those that were half done, or have changed, are forgotten."""
+        """The sources still to do. Those half done, changed or gone are forgotten."""
         with self._plain_errors(), self._db:
             stamps = dict(self._db.execute("SELECT name, stamp FROM finished"))
-            left = [s for s in sources if s.name not in stamps or stamps[s.name] != _stamp(s)]
-            self._db.executemany("DELETE FROM finished WHERE name = ?", [(s.name,) for s in left])
+            done = {s.name for s in sources if s.name in stamps and stamps[s.name] == _stamp(s)}
+            stale = [(name,) for name in stamps if name not in done]
+            self._db.executemany("DELETE FROM finished WHERE name = ?", stale)
             self._db.execute("DELETE FROM records WHERE name NOT IN (SELECT name FROM finished)")
-        return left
+        return [source for source in sources if source.name not in done]
 
     def add(self, record: Record) -> None:
         source, found = record.source, record.found

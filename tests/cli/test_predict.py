@@ -229,9 +229,11 @@ def test_an_interrupted_run_keeps_its_results_and_continues(detector, stop):
     assert other.exit_code == 2 and "unfinished run" in other.output
     write_blobs("photos/1.png", 0, 3)
     expected[1] = ["1.png", "0", "3", "3"]
+    Path("photos/2.png").rename("photos/2b.png")
+    expected[2][0] = "2b.png"
     result = run(*COMMAND)
-    assert result.exit_code == 0 and "2 of 5 files are done" in result.output
-    assert sorted(counts()) == expected and detector.calls == 4 + 3
+    assert result.exit_code == 0 and "1 of 5 files are done" in result.output
+    assert counts() == expected and detector.calls == 4 + 4
 
 
 def test_an_interrupted_video_is_playable_and_is_not_counted_twice(detector):
@@ -322,6 +324,12 @@ pick("#counts tbody tr:last-child td").click();
 seen.tips = Array.from(document.querySelectorAll("#boxes rect"), (box) => box.textContent);
 pick("#zoom-in").click();
 seen.zoomed = pick("#view").getAttribute("viewBox");
+for (const [type, clientX] of [["pointerdown", 300], ["pointermove", 250], ["pointerup", 250]]) {
+  pick("#view").dispatchEvent(new PointerEvent(type, { clientX }));
+}
+seen.dragged = pick("#view").viewBox.baseVal.x > 40;
+pick("#view").dispatchEvent(new WheelEvent("wheel", { deltaY: -100 }));
+seen.wheeled = pick("#view").viewBox.baseVal.width < 80;
 pick("#fit").click();
 seen.fitted = pick("#view").getAttribute("viewBox");
 seen.injected = document.querySelectorAll("i").length;
@@ -355,6 +363,8 @@ def test_report_in_a_browser(detector, tmp_path, options):
         "byName": ["p1.png", "p2.png", odd],
         "tips": ["</script><i> 1.00", "蝗虫 1.00"],
         "zoomed": "40 24 80 48",
+        "dragged": True,
+        "wheeled": True,
         "fitted": "0 0 160 96",
         "injected": 0,
         "width": 160,

@@ -115,6 +115,7 @@ def test_unusable_photos_are_named_and_the_rest_scored():
         (("wasp",), [], "wasp"),
         (("moth",), ["--split", "test"], "no test split"),
         (("moth",), ["--json", "data/a.xml"], "something other than figures"),
+        (("moth",), ["--json", "data"], "not a plain file"),
         (("moth",), ["--score-thr", "nan"], "not a finite number"),
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.measure.markers import find_markers, marker_picture
 from agri_mmdet.measure.plane import UNIT_SQUARE, plane_from_points, plane_from_squares
-from agri_mmdet.measure.scaling import CUT, FAR, off_markers, scale_logs
+from agri_mmdet.measure.scaling import CUT, FAR, OVAL, THIN, off_markers, scale_logs
 from agri_mmdet.measure.volume import diameter_class, log_volume
 
 SIZE = (3000, 2000)
@@ -109,6 +109,12 @@ def test_oval_and_cut_logs(standard, diameter_cm, class_cm):
     oval, cut = scale_logs(boxes, SIZE, plane_from_points((0, 0, 300, 400), 50), 2, standard)
     assert (oval.diameter_cm, oval.class_cm, oval.flags) == (diameter_cm, class_cm, ())
     assert (cut.diameter_cm, cut.flags) == (24, (CUT,))
+
+
+def test_flat_and_thin_ends_are_flagged():
+    boxes = np.array([[100, 100, 300, 240], [400, 100, 408, 108]], np.float32)
+    logs = scale_logs(boxes, SIZE, plane_from_points((0, 0, 500, 0), 50), 2, "gbt4814")
+    assert {log.diameter_cm: log.flags for log in logs} == {17: (OVAL,), 0.8: (THIN,)}
 
 
 def test_a_marker_is_not_a_log():
