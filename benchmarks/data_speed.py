@@ -61,7 +61,7 @@ def measure(format: str, photos: int) -> None:
     peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     print(
         f"| {format} | {found['images']:,} | {found['boxes']:,} | {seconds:.1f} "
-        f"| {photos / seconds:,.0f} | {peak_mb:,.0f} |",
+        f"| {usage.ru_utime + usage.ru_stime:.1f} | {photos / seconds:,.0f} | {peak_mb:,.0f} |",
         flush=True,
     )
 
@@ -72,8 +72,8 @@ def main() -> None:
     formats = ["yolo", "coco", "voc"]
     parser.add_argument("--formats", nargs="+", choices=formats, default=formats)
     options = parser.parse_args()
-    print("| Format | Photos | Boxes | Seconds | Photos a second | Peak MB |")
-    print("|---|---|---|---|---|---|")
+    print("| Format | Photos | Boxes | Seconds | CPU seconds | Photos a second | Peak MB |")
+    print("|---|---|---|---|---|---|---|")
     for format in options.formats:
         for photos in options.photos:
             measure(format, photos)
