@@ -1,5 +1,6 @@
 """Opening any MODEL: a run folder, a checkpoint, an ONNX file or a bundled model's name."""
 
+import re
 from pathlib import Path
 
 from agri_mmdet.core.errors import UserError
@@ -33,9 +34,16 @@ def find_checkpoint(model: str | Path) -> Path:
 
 
 def load(model: str | Path, device: str | None = None) -> Predictor:
-    """Open a model. `device` is "cpu" or "cuda"; by default CUDA is used where there is one."""
+    """Open a model. `device` is "cpu", "cuda" or "openvino"; by default, CUDA if there is one."""
     path = find_model(model)
-    if path.suffix.lower() == ".onnx":
+    is_onnx = path.suffix.lower() == ".onnx"
+    if not re.fullmatch(r"cpu|cuda(:\d+)?" + "|openvino" * is_onnx, device or "cpu"):
+        raise UserError(f"{device}: not a device. Use cpu, cuda, or openvino for an ONNX file.")
+    if device == "openvino":
+        from agri_mmdet.runtime.openvino_model import load_openvino
+
+        return load_openvino(path)
+    if is_onnx:
         from agri_mmdet.runtime.onnx_model import load_onnx
 
         return load_onnx(path, device)

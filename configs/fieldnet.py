@@ -16,8 +16,6 @@ model = dict(
             zoom=(0.6, 1.5),
             stretch=0.15,
             flip_horizontal=0.5,
-            flip_vertical=0.5,
-            transpose=0.5,
             brightness=0.3,
             contrast=0.2,
             saturation=0.5,
@@ -35,7 +33,7 @@ model = dict(
 train_dataloader = dict(batch_size=16)
 train_cfg = dict(max_iters=4000)
 optim_wrapper = dict(
-    optimizer=dict(type="AdamW", lr=0.004, weight_decay=0.05, fused=True),
+    optimizer=dict(type="KernelMuon", lr=0.006, weight_decay=0.05),
     constructor="KernelDecayConstructor",
 )
 param_scheduler = dict(curve="linear")

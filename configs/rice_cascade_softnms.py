@@ -1,21 +1,30 @@
 # Rice pests: Cascade R-CNN with FPN, RoIAlign and Soft-NMS. See projects/rice.
-_base_ = ["mmdet::_base_/models/cascade-rcnn_r50_fpn.py", "_base_/agri_two_stage.py"]
+_base_ = "_base_/agri_rcnn.py"
 
 model = dict(
-    _base_.two_stage,
     roi_head=dict(
-        bbox_head=[dict(head, num_classes=5) for head in _base_.model.roi_head.bbox_head]
-    ),
-    train_cfg=dict(
-        rpn=_base_.rpn_training,
-        rcnn=[
-            dict(stage, assigner=dict(stage.assigner, ignore_iof_thr=0.5))
-            for stage in _base_.model.train_cfg.rcnn
+        type="CascadeRoIHead",
+        num_stages=3,
+        stage_loss_weights=[1, 0.5, 0.25],
+        bbox_head=[
+            dict(
+                type="Shared2FCBBoxHead",
+                num_classes=5,
+                reg_class_agnostic=True,
+                bbox_coder=dict(type="DeltaXYWHBBoxCoder", target_stds=[xy, xy, wh, wh]),
+            )
+            for xy, wh in [(0.1, 0.2), (0.05, 0.1), (0.033, 0.067)]
         ],
     ),
-    test_cfg=dict(
-        rcnn=dict(
-            _delete_=True, score_thr=0.01, nms=dict(type="soft_nms", iou_threshold=0.5, sigma=0.5)
-        )
+    train_cfg=dict(
+        rcnn=[
+            dict(
+                assigner=dict(_base_.roi_assigner, pos_iou_thr=iou, neg_iou_thr=iou),
+                sampler=dict(_base_.roi_sampler),
+                pos_weight=-1,
+            )
+            for iou in (0.5, 0.6, 0.7)
+        ]
     ),
+    test_cfg=dict(rcnn=dict(nms=dict(type="soft_nms", sigma=0.5))),
 )

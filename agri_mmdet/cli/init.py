@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
-from agri_mmdet.cli import options
+from agri_mmdet.cli import training_options
 from agri_mmdet.core.errors import UserError
 
 
 @click.command("init")
 @click.argument("data", type=click.Path(path_type=Path))
-@options.model_name
+@training_options.model_name
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The .py file.")
-@options.settings
+@training_options.settings
 def command(data: Path, model: str, out: Path, settings: tuple[str, ...]) -> None:
     """Write a self-contained mmdet config for this data."""
     if out.suffix != ".py":

@@ -1,5 +1,7 @@
 """The command group. Verbs import heavy modules inside their bodies, to keep `--help` quick."""
 
+import io
+import sys
 from importlib import import_module
 
 import click
@@ -20,6 +22,7 @@ VERBS = (
     "scale",
     "sample",
     "sweep",
+    "alternate",
     "marker",
 )
 
@@ -32,6 +35,8 @@ class Verbs(click.Group):
         return import_module(f"agri_mmdet.cli.{name}").command if name in VERBS else None
 
     def invoke(self, ctx: click.Context) -> object:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a class name's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         with plain_failures():
             return super().invoke(ctx)
 

@@ -22,7 +22,11 @@ score_thr_option = click.option(
     metavar="T",
     help="Lowest score that counts. By default, the one stored with the model.",
 )
-device_option = click.option("--device", help="cpu or cuda. By default, CUDA where there is one.")
+device_option = click.option(
+    "--device",
+    metavar="NAME",
+    help="cpu, cuda, or openvino for an ONNX file. By default, CUDA where there is one.",
+)
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace earlier results in --out."
 )

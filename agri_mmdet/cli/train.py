@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from agri_mmdet.cli import options
+from agri_mmdet.cli import training_options
 from agri_mmdet.core.errors import UserError
 
 
@@ -21,13 +21,13 @@ def _default_folder(model: str, data: Path, resume: bool) -> Path:
 
 @click.command("train")
 @click.argument("data", type=click.Path(path_type=Path))
-@options.model_name
+@training_options.model_name
 @click.option("--out", type=click.Path(path_type=Path), help="The run's folder.  [default: runs/…]")
-@options.minutes
+@training_options.minutes
 @click.option("--weights", metavar="MODEL", help="Start from this model's weights.")
 @click.option("--resume", is_flag=True, help="Go on with the run in --out, as it was set up.")
 @click.option("--seed", type=click.IntRange(0, 2**31), help="Seed of the weights and the crops.")
-@options.settings
+@training_options.settings
 def command(
     data: Path,
     model: str,
@@ -43,8 +43,9 @@ def command(
     if not resume and any((out / name).exists() for name in ("best.pth", "last.pth")):
         raise UserError(f"{out}: already holds a run. Add --resume, or choose another --out.")
     from agri_mmdet.loading import find_checkpoint
-    from agri_mmdet.plugin.training.launch import train_in_folder
+    from agri_mmdet.plugin.training.launch import stored_config, train_in_folder
 
+    model = str(stored_config(out)) if resume else model
     start = find_checkpoint(weights) if weights else None
     seeded = settings if seed is None else (*settings, f"randomness.seed={seed}")
     train_in_folder(model, data, out, minutes, seeded, start)

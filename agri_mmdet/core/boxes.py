@@ -44,7 +44,8 @@ def overlapping_pairs(
     order = np.argsort(centres[:, 0])
     x, y = centres[order].T
     starts = np.searchsorted(x, first[:, 0])
-    rows, places = ragged_range(starts, np.searchsorted(x, first[:, 2], "right") - starts)
+    ends = np.maximum(np.searchsorted(x, first[:, 2], "right"), starts)
+    rows, places = ragged_range(starts, ends - starts)
     near = (y[places] >= first[rows, 1]) & (y[places] <= first[rows, 3])
     rows, columns = rows[near], order[places[near]]
     close = iou(first[rows], second[columns]) > min_iou

@@ -6,17 +6,11 @@ import numpy as np
 
 from agri_mmdet.core.boxes import areas
 from agri_mmdet.core.scaling import WorkingScale
-from agri_mmdet.data.annotations import LabelledPhoto
+from agri_mmdet.data.annotations import LabelledPhoto, object_sizes
 
 # Objects must vary this much less, in log size, as shares of the photo than in pixels.
 FIT_PHOTO_MARGIN = 0.05
 MAX_ENLARGEMENT = 4
-
-
-def object_sizes(photo: LabelledPhoto) -> np.ndarray:
-    """(N, 2) width and height."""
-    boxes = photo.boxes[~photo.ignored]
-    return boxes[:, 2:] - boxes[:, :2]
 
 
 def choose_working_scale(
@@ -40,5 +34,5 @@ def choose_working_scale(
     smallest, largest = object_px
     factor = min(1, input_size / side) if input_size else 1
     factor = min(np.clip(factor, smallest / median, (largest or np.inf) / median), MAX_ENLARGEMENT)
-    longest = max(object_sizes(photo).max() * e for photo, e in zip(photos, evened, strict=True))
+    longest = max(object_sizes([photo]).max() * e for photo, e in zip(photos, evened, strict=True))
     return WorkingScale(round(float(factor), 4), side, fit_photo, round(float(longest * factor), 1))

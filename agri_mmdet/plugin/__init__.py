@@ -9,6 +9,7 @@ from agri_mmdet.plugin.backbones.csp_tiny import CSPDarknetTiny
 from agri_mmdet.plugin.backbones.field_backbone import FieldNetBackbone
 from agri_mmdet.plugin.backbones.mobilenet_v1 import StagedMobileNetV1
 from agri_mmdet.plugin.backbones.staged_darknet import StagedDarknet
+from agri_mmdet.plugin.detectors.alternating import AlternatingTwoStage
 from agri_mmdet.plugin.detectors.single_stage import AgriSingleStage
 from agri_mmdet.plugin.detectors.two_stage import AgriTwoStage
 from agri_mmdet.plugin.feeding.dataset import AgriDataset, ResizeToWorkingScale
@@ -24,10 +25,10 @@ from agri_mmdet.plugin.repairs.stale_warnings import silence_stale_warnings
 from agri_mmdet.plugin.repairs.unpickling import allow_mmengine_checkpoints
 from agri_mmdet.plugin.training.checkpoint_hook import SafeCheckpointHook
 from agri_mmdet.plugin.training.metric import AgriMetric
+from agri_mmdet.plugin.training.muon import KernelMuon
 from agri_mmdet.plugin.training.progress_hook import ProgressBarHook
 from agri_mmdet.plugin.training.runner import AgriRunner
 from agri_mmdet.plugin.training.schedule import BudgetedTrainLoop, ProgressLR
-
 from agri_mmdet.plugin.training.weight_decay import KernelDecayConstructor
 
 allow_mmengine_checkpoints()
@@ -39,6 +40,7 @@ __all__ = [
     "AgriRunner",
     "AgriSingleStage",
     "AgriTwoStage",
+    "AlternatingTwoStage",
     "BatchAugmentPreprocessor",
     "BudgetedTrainLoop",
     "CSPDarknetTiny",
@@ -47,6 +49,7 @@ __all__ = [
     "FieldNetNeck",
     "FocalSSDHead",
     "KernelDecayConstructor",
+    "KernelMuon",
     "MultiFeatureFusionNeck",
     "MultiScaleYOLOHead",
     "ProgressBarHook",

@@ -1,5 +1,6 @@
 """Building blocks that several models share."""
 
+import torch
 from torch import Tensor, nn
 
 
@@ -64,6 +65,14 @@ class SqueezeExcite(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return x * self.gate(x)
+
+
+def output_conv(in_channels: int, biases: list[float], kernel: int = 1) -> nn.Conv2d:
+    """A head's last layer, which starts by predicting about `biases` everywhere."""
+    conv = nn.Conv2d(in_channels, len(biases), kernel, padding=kernel // 2)
+    nn.init.normal_(conv.weight, std=0.01 / kernel)
+    conv.bias = nn.Parameter(torch.tensor(biases))
+    return conv
 
 
 def upsample_to(x: Tensor, like: Tensor) -> Tensor:

@@ -30,7 +30,7 @@ class ModelCard:
 
     def trained_on(self, dataset: Dataset) -> bool:
         known = set(self.training_photos)
-        return any(fingerprint(p) in known for photos in dataset.splits.values() for p in photos)
+        return any(fingerprint(photo) in known for photo in dataset.photos)
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT_VERSION, **asdict(self)})
@@ -52,7 +52,7 @@ class ModelCard:
         except (KeyError, TypeError, ValueError) as error:
             raise UserError(
                 f"{source}: holds no classes or scale, so agri_mmdet did not write it. "
-                "Use a model from `agri-mmdet train`, `mim train agri_mmdet` or `agri-mmdet export`."
+                "Use a model that agri_mmdet trained or exported."
             ) from error
         raise UserError(
             f"{source}: has format {version}, and this release reads up to {FORMAT_VERSION}. "

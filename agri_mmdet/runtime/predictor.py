@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agri_mmdet.core.boxes import areas, clip
+from agri_mmdet.core.boxes import clip
 from agri_mmdet.core.detections import Detections
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.images import read_image
@@ -79,7 +79,7 @@ class Predictor:
             kept[rivals[nms(boxes[rivals], scores[rivals], overlap)]] = True
         to_photo = np.array([width / size[0], height / size[1]] * 2, np.float32)
         boxes = clip(boxes * to_photo, width, height)
-        kept = np.flatnonzero(kept & (areas(boxes) > 0))
+        kept = np.flatnonzero(kept & (boxes[:, 2:] > boxes[:, :2]).all(axis=1))
         order = kept[np.argsort(-scores[kept], kind="stable")]
         return Detections(boxes, scores, labels, self.classes)[order]
 
@@ -104,6 +104,6 @@ def _evidence(found: Detections) -> float:
 def _checked(image: np.ndarray) -> np.ndarray:
     if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
         raise UserError(
-            f"A photo must be a (height, width, 3) uint8 BGR array, not {image.shape} {image.dtype}."
+            f"A photo must be an (H, W, 3) uint8 BGR array, not {image.shape} {image.dtype}."
         )
     return image

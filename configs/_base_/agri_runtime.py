@@ -1,7 +1,7 @@
 # What every model shares: the runner, the data, the metric and the hooks.
 custom_imports = dict(imports=["agri_mmdet.plugin"])
 default_scope = "mmdet"
-runner_type = "AgriRunner"
+runner_type = "mmdet.AgriRunner"
 
 # No random step belongs in these: the result is cached, and the preprocessor augments.
 train_pipeline = [

@@ -1,27 +1,25 @@
 """What our detectors add to mmdet's: they test through the predictor that users run."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import astuple, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from mmdet.models.detectors import BaseDetector
+from mmdet.models.necks import SSDNeck
+from mmdet.models.utils import samplelist_boxtype2tensor
 from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 from torch import Tensor
 
 from agri_mmdet.core.scaling import WorkingScale
+from agri_mmdet.plugin.config_tree import class_counts
 from agri_mmdet.plugin.heads.candidate_head import suppression_of, to_instances
+from agri_mmdet.plugin.processor import cpu_has_bfloat16
 from agri_mmdet.runtime.card import ModelCard
 from agri_mmdet.runtime.predictor import Predictor
-
-
-@cache
-def cpu_has_bfloat16() -> bool:
-    """Without such instructions bfloat16 is emulated, and slower than float32."""
-    return getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
 
 
 class PhotoDetector(BaseDetector):
@@ -31,11 +29,27 @@ class PhotoDetector(BaseDetector):
     """
 
     def __init__(self, working_scale: dict | None = None, **kwargs: Any) -> None:
+        settings = deepcopy(kwargs)  # mmdet's constructors change theirs
         super().__init__(**kwargs)
-        # A buffer, so that weights keep the scale that they were trained at.
+        self.settings = settings
+        # Buffers, so that weights keep the classes and the scale that they were trained with.
+        self.register_buffer("class_count", torch.tensor(class_counts(settings)[0]["num_classes"]))
         scale = astuple(WorkingScale(**working_scale or {}))
         self.register_buffer("working_scale", torch.tensor(scale, dtype=torch.float32))
         self.to(memory_format=torch.channels_last)
+
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
+        """Take the weights' class count, so that `init_detector` needs only the shipped config."""
+        stored = int(state_dict.get(f"{prefix}class_count", 0))
+        # A model that was initialised is about to train, on the classes of its own config.
+        if stored not in (0, self.class_count) and not self.is_init:
+            for node in class_counts(self.settings):
+                node["num_classes"] = stored
+            head = "roi_head" if "roi_head" in self.settings else "bbox_head"
+            setattr(
+                self, head, getattr(type(self)(**self.settings), head).to(self.class_count.device)
+            )
+        super()._load_from_state_dict(state_dict, prefix, *args)
 
     @property
     def box_test_cfg(self) -> Mapping | None:
@@ -56,7 +70,9 @@ class PhotoDetector(BaseDetector):
 
     def extract_feat(self, batch_inputs: Tensor) -> tuple[Tensor, ...]:
         # mmengine has mixed precision for accelerators only.
-        if self.training and batch_inputs.device.type == "cpu" and cpu_has_bfloat16():
+        on_cpu = self.training and batch_inputs.device.type == "cpu" and cpu_has_bfloat16()
+        # oneDNN's bfloat16 gradient is garbage for a strided kernel on SSD's 1x1 maps.
+        if on_cpu and not isinstance(getattr(self, "neck", None), SSDNeck):
             with torch.autocast("cpu", torch.bfloat16):
                 return tuple(x.float() for x in super().extract_feat(batch_inputs))
         return super().extract_feat(batch_inputs)
@@ -84,6 +100,7 @@ class PhotoDetector(BaseDetector):
             sample = given.new()
             sample.pred_instances = to_instances(replace(found, boxes=found.boxes / undo))
             samples.append(sample)
+        samplelist_boxtype2tensor(samples)
         return samples
 
     def val_step(self, data: dict) -> list[DetDataSample]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import torch
 from mmdet.models.detectors import SingleStageDetector
 from mmdet.registry import MODELS
 from torch import Tensor
@@ -23,6 +24,8 @@ class AgriSingleStage(PhotoDetector, SingleStageDetector):
     def candidates(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         features = self.extract_feat(inputs)
         if self.exportable:
-            return self.bbox_head.candidates([x.float() for x in self.bbox_head(features)[0]])
+            (maps,) = self.bbox_head(features)
+            with torch.autocast(inputs.device.type, enabled=False):
+                return self.bbox_head.candidates([level.float() for level in maps])
         (found,) = self.bbox_head.predict(features, [whole_image(inputs)], rescale=False)
         return as_candidates(found, self.bbox_head.num_classes)

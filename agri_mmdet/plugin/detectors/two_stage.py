@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import torch
 import torchvision
 from mmdet.models.detectors import TwoStageDetector
-from mmdet.models.roi_heads import CascadeRoIHead
+from mmdet.models.roi_heads import CascadeRoIHead, SingleRoIExtractor
 from mmdet.registry import MODELS
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
@@ -90,11 +90,11 @@ def _shift(boxes: Tensor, deltas: Tensor, stds: Sequence[float], limits: Tensor)
     return torch.cat([centres - halves, centres + halves], 1).clamp(min=0).minimum(limits.repeat(2))
 
 
-def _aligns(extractor: nn.Module) -> bool:
+def _aligns(extractor: SingleRoIExtractor) -> bool:
     return type(extractor.roi_layers[0]).__name__ == "RoIAlign"
 
 
-def _pool(extractor: nn.Module, features: Sequence[Tensor], boxes: Tensor) -> Tensor:
+def _pool(extractor: SingleRoIExtractor, features: Sequence[Tensor], boxes: Tensor) -> Tensor:
     """`SingleRoIExtractor.forward`, without its branches on the data."""
     rois = nn.functional.pad(boxes, (1, 0))
     if not _aligns(extractor):

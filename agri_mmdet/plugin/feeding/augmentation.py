@@ -112,7 +112,7 @@ class Augmentation:
         return np.array(pieces).transpose(2, 0, 1).reshape(-1, 4)
 
     def _draw_linear(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        zoom = rng.uniform(*np.log(self.zoom), (count, 1))
+        zoom = rng.uniform(np.log(self.zoom[0]), np.log(self.zoom[1]), (count, 1))
         axes = np.exp(zoom + rng.uniform(-self.stretch, self.stretch, (count, 1)) * [0.5, -0.5])
         axes[rng.random((count, 2)) < [self.flip_horizontal, self.flip_vertical]] *= -1
         angles = np.radians(rng.uniform(*self.rotate_degrees, count))

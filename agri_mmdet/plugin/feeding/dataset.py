@@ -49,7 +49,7 @@ class AgriDataset(BaseDataset):
         dataset = read_once(self.data_root, tuple(classes) if classes else None)
         self._metainfo["classes"] = dataset.classes
         splits = {"test": dataset.splits["val"], **dataset.splits}
-        splits["all"] = [photo for photos in dataset.splits.values() for photo in photos]
+        splits["all"] = dataset.photos
         self.photos = splits[self.split]
         return [{"img_id": index} for index in range(len(self.photos))]
 
@@ -57,6 +57,12 @@ class AgriDataset(BaseDataset):
         # Made on demand: a million boxes as dicts would take gigabytes.
         info = super().get_data_info(idx)
         return info | _describe(self.photos[info["img_id"]])
+
+    def prepare_data(self, idx: int) -> Any:
+        # mmyolo's Mosaic and MixUp draw their other photos from `dataset`.
+        return self.pipeline(
+            self.get_data_info(idx) | ({} if self.test_mode else {"dataset": self})
+        )
 
     def __getitem__(self, idx: int) -> dict:
         if idx in self.cache:

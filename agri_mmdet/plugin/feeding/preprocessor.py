@@ -9,6 +9,7 @@ from mmdet.models.data_preprocessors import DetDataPreprocessor
 from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample
 from mmdet.structures.bbox import get_box_tensor
+from mmdet.structures.mask import PolygonMasks
 from mmengine.dist import get_rank
 from mmengine.structures import InstanceData
 from torch import Tensor
@@ -22,14 +23,19 @@ class BatchAugmentPreprocessor(DetDataPreprocessor):
     """mmdet's preprocessor, whose training batches follow `augment` (see `Augmentation`).
 
     Up to `device_cache_mb` of photos stay on the GPU, so the training pipeline must give the same
-    pixels for a file each time.
+    pixels for a file each time. With `box_masks`, each filled box is also its object's mask.
     """
 
     def __init__(
-        self, augment: dict | None = None, device_cache_mb: float = 1024, **kwargs: Any
+        self,
+        augment: dict | None = None,
+        box_masks: bool = False,
+        device_cache_mb: float = 1024,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.augmentation = Augmentation(**augment) if augment else None
+        self.box_masks = box_masks
         self.cache: dict[str, Tensor] = {}
         self.cache_room = device_cache_mb * 2**20
 
@@ -97,6 +103,9 @@ class BatchAugmentPreprocessor(DetDataPreprocessor):
             sample.gt_instances = InstanceData(
                 bboxes=box_groups[objects], labels=label_groups[objects]
             )
+            if self.box_masks:
+                corners = box_groups[objects][:, [0, 1, 2, 1, 2, 3, 0, 3]].cpu().numpy()
+                sample.gt_instances.masks = PolygonMasks([[c] for c in corners], *shape)
             if lengths[objects + 1]:
                 sample.ignored_instances = InstanceData(
                     bboxes=box_groups[objects + 1], labels=label_groups[objects + 1]

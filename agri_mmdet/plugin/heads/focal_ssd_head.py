@@ -16,6 +16,7 @@ from torchvision.ops import box_convert, box_iou
 from agri_mmdet.plugin.heads.candidate_head import CandidateHead
 from agri_mmdet.plugin.heads.grids import Grids, cell_centres
 from agri_mmdet.plugin.heads.targets import Targets
+from agri_mmdet.plugin.layers import output_conv
 
 CENTRE_UNIT, SIZE_UNIT = 0.1, 0.2  # SSD's variances
 PRIOR = 0.01  # the chance of any object at a default box before training
@@ -48,15 +49,8 @@ class FocalSSDHead(CandidateHead):
         shapes = [(s * math.sqrt(r), s / math.sqrt(r)) for s in scales for r in ratios]
         self.register_buffer("shapes", torch.tensor(shapes), persistent=False)
         self.per_box = 4 + num_classes + 1  # background comes last
-        self.outputs = nn.ModuleList(
-            nn.Conv2d(channels, len(shapes) * self.per_box, 3, padding=1)
-            for channels in in_channels
-        )
-        for output in self.outputs:
-            nn.init.normal_(output.weight, std=0.003)
-            nn.init.zeros_(output.bias)
-            background = output.bias[self.per_box - 1 :: self.per_box]
-            nn.init.constant_(background, math.log(num_classes * (1 - PRIOR) / PRIOR))
+        biases = [0.0] * (4 + num_classes) + [math.log(num_classes * (1 - PRIOR) / PRIOR)]
+        self.outputs = nn.ModuleList(output_conv(c, biases * len(shapes), 3) for c in in_channels)
 
     def forward(self, features: Sequence[Tensor]) -> tuple[list[Tensor]]:
         return ([output(x) for output, x in zip(self.outputs, features, strict=True)],)

@@ -17,7 +17,7 @@ from agri_mmdet.plugin.heads.box_losses import IOU_LOSSES, iou_loss, paired_iou
 from agri_mmdet.plugin.heads.candidate_head import CandidateHead
 from agri_mmdet.plugin.heads.grids import Grids, cell_centres, winners
 from agri_mmdet.plugin.heads.targets import Targets
-from agri_mmdet.plugin.layers import ConvBlock
+from agri_mmdet.plugin.layers import ConvBlock, output_conv
 
 PRIOR = 0.01  # the objectness of every anchor before training
 
@@ -66,14 +66,11 @@ class MultiScaleYOLOHead(CandidateHead):
         # A buffer, so that weights keep the anchors that they were trained with.
         self.register_buffer("anchors", torch.tensor(anchors, dtype=torch.float32))
         self.per_cell = len(anchors[0])
+        biases = ([0.0] * 4 + [math.log(PRIOR / (1 - PRIOR))] + [0.0] * num_classes) * self.per_cell
         self.outputs = nn.ModuleList()
         for level, width in enumerate(hidden_channels or in_channels):
-            output = nn.Conv2d(width, self.per_cell * (5 + num_classes), 1)
-            nn.init.normal_(output.weight, std=0.01)
-            nn.init.zeros_(output.bias)
-            nn.init.constant_(output.bias[4 :: 5 + num_classes], math.log(PRIOR / (1 - PRIOR)))
             hidden = [ConvBlock(in_channels[level], width, slope=0.1)] if hidden_channels else []
-            self.outputs.append(nn.Sequential(*hidden, output))
+            self.outputs.append(nn.Sequential(*hidden, output_conv(width, biases)))
 
     def forward(self, features: Sequence[Tensor]) -> tuple[list[Tensor]]:
         return ([output(x) for output, x in zip(self.outputs, features, strict=True)],)

@@ -58,26 +58,28 @@ def rebuild(path: Path) -> tuple[PhotoDetector, ModelCard]:
     return model.eval(), card
 
 
-def _vetted(config: Any) -> Any:
+def _vetted(config: Any, scope: str = "mmdet") -> Any:
     """Only registered types: mmengine imports any other name, and mmcv evaluates an NMS's."""
     if isinstance(config, list):
-        return [_vetted(item) for item in config]
+        return [_vetted(item, scope) for item in config]
     if not isinstance(config, dict):
         return config
-    if "type" in config and config["type"] not in _OP_TYPES and not _registered(config["type"]):
+    scope = config.get("_scope_", scope)
+    if "type" in config and config["type"] not in _OP_TYPES and not _known(config["type"], scope):
         raise ValueError(
             f"{config['type']!r} is not a registered module. Import its package before loading."
         )
-    dropped = ("init_cfg", "pretrained", "_scope_")
-    return {key: _vetted(value) for key, value in config.items() if key not in dropped}
+    dropped = ("init_cfg", "pretrained")
+    return {key: _vetted(value, scope) for key, value in config.items() if key not in dropped}
 
 
-def _registered(name: str) -> bool:
-    scope, _, bare = str(name).rpartition(".")
+def _known(name: str, scope: str) -> bool:
+    prefix, _, bare = str(name).rpartition(".")
     for registry in (MODELS, TASK_UTILS):
-        for holder in (registry.root, *registry.root.children.values()):
-            if scope in ("", holder.scope):
-                holder.import_from_location()
-                if bare in holder.module_dict:
-                    return True
+        # This imports only from mmengine's own list of OpenMMLab packages.
+        with registry.switch_scope_and_registry(prefix or scope) as holder:
+            holder.import_from_location()
+            in_scope = holder.scope == (prefix or scope)
+            if in_scope and (bare in holder.module_dict or bare in holder.root.module_dict):
+                return True
     return False

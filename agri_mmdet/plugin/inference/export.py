@@ -39,8 +39,8 @@ def export_onnx(checkpoint: Path, out: Path) -> None:
     detector, card = rebuild(checkpoint)
     if not detector.exportable:
         raise UserError(
-            f"{checkpoint}: only FieldNet's, the YOLO papers' and MF-SSD's heads, and Cascade R-CNN "
-            "with RoIAlign, can be exported. Predict with the checkpoint itself."
+            f"{checkpoint}: only FieldNet's, the YOLO papers' and MF-SSD's heads, and Cascade "
+            "R-CNN with RoIAlign, can be exported. Predict with the checkpoint itself."
         )
     model = _trace(detector)
     onnx.helper.set_model_props(model, {CARD_KEY: card.to_json()})

@@ -1,5 +1,6 @@
 """Running a checkpoint on torch."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -24,8 +25,7 @@ def _fold_batch_norms(model: nn.Module) -> None:
     """Only in our own blocks, where a norm that follows a convolution is known to be fed by it."""
     for block in list(model.modules()):
         if type(block).__module__ == "agri_mmdet.plugin.layers":
-            children = list(block.named_children())
-            if len(children) > 1 and isinstance(children[1][1], nn.BatchNorm2d):
-                (conv_name, conv), (norm_name, norm) = children[:2]
-                setattr(block, conv_name, fuse_conv_bn_eval(conv, norm))
-                setattr(block, norm_name, nn.Identity())
+            for (conv_name, conv), (norm_name, norm) in pairwise(list(block.named_children())):
+                if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                    setattr(block, conv_name, fuse_conv_bn_eval(conv, norm))
+                    setattr(block, norm_name, nn.Identity())

@@ -4,6 +4,8 @@ Upstream fault: they hold `HistoryBuffer`s, numpy arrays and calls of `getattr`,
 later refuse. Plain `getattr` would let a file reach any code, so a narrow one takes its place.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from mmengine.logging import HistoryBuffer
@@ -18,7 +20,7 @@ def _history_statistic(owner: object, name: str) -> object:
 def allow_mmengine_checkpoints() -> None:
     if torch.__version__ < "2.6":
         return
-    rebuilders = {"_reconstruct": np.zeros(0).__reduce__()[0], "scalar": np.int64().__reduce__()[0]}
+    rebuilders: dict[str, Any] = {"_reconstruct": np.zeros(0).__reduce__()[0], "scalar": np.int64().__reduce__()[0]}
     torch.serialization.add_safe_globals(
         [
             HistoryBuffer,

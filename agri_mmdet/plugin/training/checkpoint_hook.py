@@ -7,15 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from mmdet.registry import HOOKS
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
 from mmengine.model import is_model_wrapper
 from mmengine.runner import IterBasedTrainLoop, Runner
+from mmengine.utils import apply_to
 
 from agri_mmdet.core.files import replacing
 from agri_mmdet.plugin.detectors.photo_detector import PhotoDetector
 from agri_mmdet.plugin.inference.checkpoint import MODEL_KEY
+from agri_mmdet.plugin.training.schedule import diverged
 from agri_mmdet.runtime.card import CARD_KEY, ModelCard, fingerprint
 
 BEST, LAST = "best.pth", "last.pth"
@@ -54,12 +57,9 @@ class SafeCheckpointHook(Hook):
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
         due = time.monotonic() - self.saved_at > self.seconds
-        if isinstance(runner.train_loop, IterBasedTrainLoop) and (
-            due or self.every_n_train_iters(runner, self.interval or 0)
-        ):
-            # Weights that have diverged must not replace good ones.
-            if all(weights.isfinite().all() for weights in runner.model.state_dict().values()):
-                self._save(runner, LAST, runner.epoch, runner.iter + 1)
+        due = due or self.every_n_train_iters(runner, self.interval or 0)
+        if due and isinstance(runner.train_loop, IterBasedTrainLoop):
+            self._save(runner, LAST, runner.epoch, runner.iter + 1)
 
     def after_train_epoch(self, runner: Runner) -> None:
         by_epoch = not isinstance(runner.train_loop, IterBasedTrainLoop)
@@ -79,6 +79,9 @@ class SafeCheckpointHook(Hook):
         # The log's history is what makes mmengine's checkpoints need unpickling.
         hub = checkpoint["message_hub"]
         hub["log_scalars"] = {}
+        hub["runtime_info"] = apply_to(
+            hub["runtime_info"], lambda value: isinstance(value, np.generic), np.generic.item
+        )
         hub["resumed_keys"] = dict.fromkeys(hub["runtime_info"], True)
 
         dataset = runner.train_dataloader.dataset
@@ -97,6 +100,8 @@ class SafeCheckpointHook(Hook):
 
     @master_only
     def _save(self, runner: Runner, name: str, epoch: int, step: int) -> None:
+        if not all(weights.isfinite().all() for weights in runner.model.state_dict().values()):
+            raise diverged(step)  # such weights must not replace good ones
         path = Path(runner.work_dir) / name
         with replacing(path) as partial:
             runner.save_checkpoint(

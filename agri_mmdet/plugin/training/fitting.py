@@ -1,9 +1,7 @@
 """Fills a config in from the data: classes, splits, working scale and anchors."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 from mmengine.config import Config, ConfigDict
@@ -11,22 +9,15 @@ from mmengine.config import Config, ConfigDict
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.scaling import WorkingScale
 from agri_mmdet.data.anchors import cluster_anchors
-from agri_mmdet.data.annotations import Dataset, LabelledPhoto
-from agri_mmdet.data.working_scale import choose_working_scale, object_sizes
+from agri_mmdet.data.annotations import Dataset, LabelledPhoto, object_sizes
+from agri_mmdet.data.working_scale import choose_working_scale
+from agri_mmdet.measure.scored_photos import choose_photos
+from agri_mmdet.plugin.config_tree import class_counts, nested_dicts
 from agri_mmdet.plugin.feeding.dataset import read_once
 from agri_mmdet.runtime.card import ModelCard
 
 SPLITS = ("train", "val", "test")
 PHOTO_DETECTORS = ("AgriSingleStage", "AgriTwoStage")
-
-
-def nested_dicts(node: Any) -> Iterator[dict]:
-    if isinstance(node, dict):
-        yield node
-        node = list(node.values())
-    if isinstance(node, list | tuple):
-        for child in node:
-            yield from nested_dicts(child)
 
 
 def fit_for_training(cfg: Config) -> Dataset:
@@ -38,6 +29,7 @@ def fit_for_training(cfg: Config) -> Dataset:
     if not dataset.splits["val"]:
         raise UserError(f"{cfg.data_root}: no photo is left to validate on. Label more photos.")
     _point_at_data(cfg, dataset.classes)
+    _lift_caps(cfg, dataset)
     fit = cfg.setdefault("fit", ConfigDict())
     if "object_px" in fit:
         scale = choose_working_scale(photos, fit.get("input_size"), fit["object_px"])
@@ -55,10 +47,9 @@ def fit_for_testing(cfg: Config, card: ModelCard) -> Dataset:
     """Fit `cfg` to a trained model's classes. Its scale and anchors come with its weights."""
     dataset = read_once(cfg.data_root, card.classes)
     _point_at_data(cfg, card.classes)
-    if dataset.split_by_us and not card.trained_on(dataset):
-        _innermost(cfg.test_dataloader.dataset)["split"] = "all"
-    elif not dataset.splits.get("test") and not dataset.splits["val"]:
-        _innermost(cfg.test_dataloader.dataset)["split"] = "all"
+    scored = choose_photos(dataset, None, card.trained_on(dataset))
+    _innermost(cfg.test_dataloader.dataset)["split"] = scored.split
+    _lift_caps(cfg, dataset)
     cfg.setdefault("fit", ConfigDict())["done"] = True
     return dataset
 
@@ -68,33 +59,46 @@ def _innermost(dataset: dict) -> dict:
 
 
 def _point_at_data(cfg: Config, classes: tuple[str, ...]) -> None:
-    for node in nested_dicts(cfg.model):
-        if "num_classes" in node:
-            node["num_classes"] = len(classes)
+    for node in class_counts(cfg.model):
+        node["num_classes"] = len(classes)
     for split in SPLITS:
         if not cfg.get(f"{split}_dataloader"):
             continue
         dataset = _innermost(cfg[f"{split}_dataloader"].dataset)
-        if dataset.get("type") != "AgriDataset":  # a stock config keeps only its pipeline
+        if not dataset.get("type", "").endswith(
+            "AgriDataset"
+        ):  # a stock config keeps only its pipeline
             pipeline = dataset.get("pipeline", [])
             dataset.clear()
-            dataset.update(type="AgriDataset", split=split, pipeline=pipeline)
+            dataset.update(type="mmdet.AgriDataset", split=split, pipeline=pipeline)
             dataset["test_mode"] = split != "train"
             if split == "train":
-                cfg.default_hooks.checkpoint = {"type": "SafeCheckpointHook"}
+                cfg.setdefault("default_hooks", {})["checkpoint"] = {
+                    "type": "mmdet.SafeCheckpointHook"
+                }
             else:
-                cfg[f"{split}_evaluator"] = {"type": "AgriMetric"}
+                cfg[f"{split}_evaluator"] = {"type": "mmdet.AgriMetric"}
         dataset.update(data_root=cfg.data_root, metainfo={"classes": classes})
+
+
+def _lift_caps(cfg: Config, dataset: Dataset) -> None:
+    """A stock detector keeps 100 boxes a photo. Leave it room for the most crowded one here."""
+    most = max(len(photo.boxes) for photo in dataset.photos)
+    for node in nested_dicts(cfg.model.get("test_cfg")):
+        for cap, per_object in (("max_per_img", 10), ("nms_pre", 50)):
+            if node.get(cap, -1) > 0:
+                node[cap] = max(node[cap], per_object * most)
 
 
 def _cluster_anchors(cfg: Config, photos: list[LabelledPhoto], scale: WorkingScale) -> None:
     head = cfg.model.bbox_head
-    holder, key = (head, "anchors") if "anchors" in head else (head.prior_generator, "base_sizes")
-    sizes = np.concatenate([object_sizes(p) * scale.factor_for(p.width, p.height) for p in photos])
-    levels, per_level = len(holder[key]), len(holder[key][0])
+    sizes = np.concatenate(
+        [object_sizes([p]) * scale.factor_for(p.width, p.height) for p in photos]
+    )
+    levels, per_level = len(head.anchors), len(head.anchors[0])
     anchors = cluster_anchors(sizes, levels * per_level).reshape(levels, per_level, 2)
-    coarsest_first = head.get("strides", [0])[0] > head.get("strides", [0])[-1]
-    holder[key] = [
+    coarsest_first = head.strides[0] > head.strides[-1]
+    head.anchors = [
         [(round(width, 1), round(height, 1)) for width, height in level]
         for level in anchors[:: -1 if coarsest_first else 1].tolist()
     ]

@@ -36,7 +36,7 @@ def open_config(name: str | Path, data: str | Path | None, settings: Sequence[st
         cfg.data_root = str(Path(data).resolve())
         cfg.merge_from_dict({"fit.done": False})
     # So that mmdet's own scripts can run the copy that is kept in the run's folder.
-    cfg.runner_type = "AgriRunner"
+    cfg.runner_type = "mmdet.AgriRunner"
     imports = (cfg.get("custom_imports") or {}).get("imports", [])
     imports = [imports] if isinstance(imports, str) else imports
     cfg.custom_imports = {"imports": list(dict.fromkeys([*imports, "agri_mmdet.plugin"]))}
@@ -77,7 +77,7 @@ def flat_config(name: str, data: Path, settings: Sequence[str] = ()) -> str:
     """The text of a config that is fitted to `data` and inherits from nothing."""
     cfg = PlainConfig(open_config(name, data, settings).to_dict())
     fit_for_training(cfg)
-    for leftover in ("work_dir", "train_pipeline", "test_pipeline", "two_stage", "rpn_training"):
+    for leftover in ("work_dir", "train_pipeline", "test_pipeline", "roi_assigner", "roi_sampler"):
         cfg.pop(leftover, None)
     return cfg.pretty_text
 
@@ -96,16 +96,17 @@ def train_in_folder(
     minutes: float | None = None,
     settings: Sequence[str] = (),
     weights: Path | None = None,
+    changes: dict | None = None,
 ) -> None:
     """Train behind a progress bar. If the folder holds a run, that run goes on as it was set up."""
     resuming = (run / "last.pth").exists()
     cfg = open_config(stored_config(run) if resuming else name, data, settings)
+    cfg.merge_from_dict(changes or {})
     start = run / "last.pth" if resuming else weights
     if start:
         cfg.load_from, cfg.resume = str(start), resuming
     if minutes:
         limit_time(cfg, minutes)
-    if not resuming:
-        cfg.custom_hooks = [*(cfg.get("custom_hooks") or []), {"type": "ProgressBarHook"}]
+    cfg.merge_from_dict({"default_hooks.progress": {"type": "mmdet.ProgressBarHook"}})
     cfg.work_dir, cfg.quiet = str(run), True
     AgriRunner.from_cfg(cfg).train()

@@ -4,6 +4,7 @@ Configs name it as their `runner_type`, so mmdet's own scripts get all of this t
 """
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from torch import nn
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.files import replacing
+from agri_mmdet.data.annotations import Dataset
 from agri_mmdet.plugin.feeding.dataset import read_once
 from agri_mmdet.plugin.inference.checkpoint import card_of, read_checkpoint
 from agri_mmdet.plugin.repairs import cpu_launch
@@ -27,9 +29,10 @@ from agri_mmdet.plugin.training.fitting import fit_for_testing, fit_for_training
 from agri_mmdet.plugin.training.progress_hook import headline
 
 SYNTHETIC = "SYNTHETIC SAMPLE: these figures say nothing about real photos. Give yours with --data."
+NAMED_FAILURES = 20
 RUN_CONFIG = "run_config.py"
 # Fitted to the data, so weights that are only a starting point must not bring their own.
-FITTED_BUFFERS = ("working_scale", "bbox_head.anchors")
+FITTED_BUFFERS = ("class_count", "working_scale", "bbox_head.anchors")
 
 
 @RUNNERS.register_module()
@@ -56,10 +59,9 @@ class AgriRunner(Runner):
         path = cfg.get("load_from")
         card = card_of(read_checkpoint(path), path) if cfg.get("testing") else None
         if card and "fit" in cfg:
-            fit_for_testing(cfg, card)
+            _report(fit_for_testing(cfg, card), cfg.data_root)
         elif "fit" in cfg and not fit.get("done"):
-            if problems := fit_for_training(cfg).problems:
-                _say(f"{len(problems)} notes on the data; see: agri-mmdet check {cfg.data_root}")
+            _report(fit_for_training(cfg), cfg.data_root)
         adapt_to_conditions(cfg)
         runner = super().from_cfg(cfg)
         runner.synthetic = synthetic
@@ -147,6 +149,15 @@ class AgriRunner(Runner):
 
     def _conclude(self, summary: str) -> None:
         _say(f"{summary} {SYNTHETIC}" if self.synthetic else summary)
+
+
+def _report(dataset: Dataset, data_root: str) -> None:
+    for failure in dataset.failures[:NAMED_FAILURES]:
+        _say(f"Left out: {failure}")
+    if dataset.problems:
+        kinds = Counter(problem.kind.replace("_", " ") for problem in dataset.problems)
+        summary = ", ".join(f"{kind} ({count})" for kind, count in kinds.items())
+        _say(f"Notes on the data: {summary}. For each file, run: agri-mmdet check {data_root}")
 
 
 @master_only

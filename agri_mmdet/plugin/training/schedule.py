@@ -18,6 +18,13 @@ from agri_mmdet.core.errors import UserError
 MINUTES_PER_VALIDATION = 5
 
 
+def diverged(step: int) -> UserError:
+    return UserError(
+        f"Training diverged at step {step}: its numbers are no longer finite. Lower "
+        "optim_wrapper.optimizer.lr. Checkpoints saved before this step are kept."
+    )
+
+
 @LOOPS.register_module()
 class BudgetedTrainLoop(IterBasedTrainLoop):
     """Trains for `minutes` if given, else for `max_epochs` if given, else for `max_iters`.
@@ -53,7 +60,8 @@ class BudgetedTrainLoop(IterBasedTrainLoop):
         runner.model.train()
         while progress < 1 and not self.stop_training:
             self.run_iter(next(self.dataloader_iterator))
-            self._refuse_divergence()
+            if not math.isfinite(hub.get_scalar("train/loss").current()):
+                raise diverged(self._iter)
             before, progress = progress, self._note_progress()
             if progress < 1 and self._validation_due(before, progress):
                 self._validate()
@@ -83,13 +91,6 @@ class BudgetedTrainLoop(IterBasedTrainLoop):
         if self.runner.val_loop is not None:
             self.runner.val_loop.run()
             self.runner.model.train()
-
-    def _refuse_divergence(self) -> None:
-        if not math.isfinite(self.runner.message_hub.get_scalar("train/loss").current()):
-            raise UserError(
-                f"Training diverged at step {self._iter}: the loss is no longer a number. Lower "
-                "optim_wrapper.optimizer.lr. Checkpoints saved before this step are kept."
-            )
 
 
 @PARAM_SCHEDULERS.register_module()

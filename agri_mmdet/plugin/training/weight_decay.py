@@ -16,7 +16,9 @@ class KernelDecayConstructor(DefaultOptimWrapperConstructor):
         no_decay = {"norm_decay_mult": 0, "bias_decay_mult": 0}
         super().__init__(optim_wrapper_cfg, no_decay | (paramwise_cfg or {}))
 
-    def add_params(self, params: list[dict], module: nn.Module, *args: object, **kwargs: object) -> None:
+    def add_params(
+        self, params: list[dict], module: nn.Module, *args: object, **kwargs: object
+    ) -> None:
         if self.custom:
             super().add_params(params, module, *args, **kwargs)
             return

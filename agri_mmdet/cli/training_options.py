@@ -2,9 +2,11 @@
 
 import click
 
+from agri_mmdet.cli.model_options import Number
+
 minutes = click.option(
     "--minutes",
-    type=click.FloatRange(0, min_open=True),
+    type=Number(0, min_open=True),
     help="Fit the whole schedule into this much training time.",
 )
 model_name = click.option(

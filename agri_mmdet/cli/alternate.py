@@ -1,0 +1,27 @@
+"""`agri-mmdet alternate`."""
+
+from pathlib import Path
+
+import click
+
+from agri_mmdet.cli import training_options
+
+
+@click.command("alternate")
+@click.argument("data", type=Path)
+@click.option(
+    "--model", default="rice_cascade_softnms", show_default=True, help="A two-stage config."
+)
+@click.option("--out", required=True, type=Path, metavar="DIR", help="For the four steps' runs.")
+@training_options.minutes
+@training_options.settings
+def command(
+    data: Path, model: str, out: Path, minutes: float | None, settings: tuple[str, ...]
+) -> None:
+    """Train the RPN and the heads in turn, in the rice paper's four steps.
+
+    Repeat the command to go on after an interruption.
+    """
+    from agri_mmdet.plugin.studies.alternation import alternate
+
+    click.echo(f"The whole model: {alternate(model, data, out, minutes, settings)}")

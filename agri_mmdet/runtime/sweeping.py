@@ -1,0 +1,25 @@
+"""Detecting in one photo under many suppression settings, with one pass of the network."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from agri_mmdet.core.detections import Detections
+from agri_mmdet.core.suppression import Suppression
+from agri_mmdet.runtime.predictor import Predictor
+
+
+def detect_under(
+    predictor: Predictor, image: np.ndarray, settings: Sequence[Suppression]
+) -> list[Detections]:
+    seen: dict[tuple, tuple[np.ndarray, np.ndarray]] = {}
+
+    def network(tile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        key = (tile.shape, tile.tobytes())
+        if key not in seen:
+            seen[key] = predictor.network(tile)
+        return seen[key]
+
+    cards = (replace(predictor.card, suppression=suppression) for suppression in settings)
+    return [Predictor(network, card)(image, card.candidate_thr) for card in cards]

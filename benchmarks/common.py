@@ -1,0 +1,40 @@
+"""What the benchmarks share: asking the peer, and timing a detector."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+
+def ask_peer(python: str, task: str, **job: object) -> dict:
+    command = [python, Path(__file__).with_name("peer.py"), json.dumps({"task": task, **job})]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(done.stdout[-2000:] + done.stderr[-2000:])
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def agri_mmdet(*args: object) -> None:
+    subprocess.run([sys.executable, "-m", "agri_mmdet", *map(str, args)], check=True)
+
+
+def as_yolo(data: Path, folder: Path) -> str:
+    """The data as our reader sees it, so that both sides learn from the same boxes."""
+    if not (folder / "data.yaml").exists():
+        agri_mmdet("convert", data, "--to", "yolo", "--out", folder)
+    return str(folder.resolve() / "data.yaml")
+
+
+def median_ms(detect: Callable[[str], object], photos: Sequence[str]) -> float:
+    """Per photo, after three photos of warm-up."""
+    for photo in photos[:3]:
+        detect(photo)
+    seconds = []
+    for photo in photos:
+        started = time.perf_counter()
+        detect(photo)
+        seconds.append(time.perf_counter() - started)
+    return 1000 * statistics.median(seconds)

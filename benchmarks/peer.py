@@ -1,0 +1,88 @@
+"""Runs Ultralytics for the other benchmarks. Start it with the Python of Ultralytics' environment.
+
+It reads one JSON job from its first argument and prints one JSON answer as its last line.
+"""
+
+import json
+import os
+import sys
+import tempfile
+import time
+from itertools import pairwise
+from pathlib import Path
+
+# No telemetry, no downloads, and none of the user's own settings.
+os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_CONFIG_DIR=tempfile.mkdtemp())
+sys.modules["openvino_telemetry"] = None
+
+import cv2  # noqa: E402
+import torch  # noqa: E402
+import ultralytics  # noqa: E402
+from common import median_ms  # noqa: E402
+from ultralytics import YOLO  # noqa: E402
+
+ultralytics.settings.update(sync=False)
+DEVICE = 0 if torch.cuda.is_available() else "cpu"
+
+
+def untrained(model: str, classes: int, folder: str) -> dict:
+    """Weights that find nothing, whose time is a lower bound on a trained model's."""
+    network = ultralytics.nn.tasks.DetectionModel(f"{model}.yaml", nc=classes, verbose=False)
+    network.args, network.task = {}, "detect"
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    torch.save({"model": network, "train_args": {"task": "detect"}}, f"{folder}/untrained.pt")
+    return {"weights": f"{folder}/untrained.pt"}
+
+
+def train(model: str, data: str, size: int, epochs: int, folder: str, **options: object) -> dict:
+    yolo, epoch_ends = YOLO(f"{model}.yaml"), []
+    yolo.add_callback("on_train_epoch_end", lambda _: epoch_ends.append(time.perf_counter()))
+    common = dict(pretrained=False, cache="ram", plots=False, exist_ok=True, device=DEVICE)
+    yolo.train(data=data, imgsz=size, epochs=epochs, project=folder, **common, **options)
+    seconds = min(end - start for start, end in pairwise(epoch_ends))
+    photos = len(yolo.trainer.train_loader.dataset)
+    return {"weights": str(yolo.trainer.best), "images_per_second": photos / seconds}
+
+
+def predict(weights: str, size: int, photos: list[str]) -> dict:
+    options = dict(imgsz=size, conf=0.001, max_det=1000, device=DEVICE, verbose=False)
+    yolo = YOLO(weights)
+    return {"found": [yolo(photo, **options)[0].boxes.data.tolist() for photo in photos]}
+
+
+def latency(weights: str, size: int, photos: list[str]) -> dict:
+    """File to boxes by back end. Exports get the photos' own shape, with no wasted padding."""
+    height, width = cv2.imread(photos[0]).shape[:2]
+    shape = [-(-side * size // max(height, width) // 32) * 32 for side in (height, width)]
+    back_ends = {"torch": (weights, {})}
+    if DEVICE == "cpu":
+        for kind in ("onnx", "openvino"):
+            back_ends[kind] = (YOLO(weights).export(format=kind, imgsz=shape), {})
+    else:
+        back_ends["torch fp16"] = (weights, {"half": True})
+    times = {}
+    for name, (file, extra) in back_ends.items():
+        yolo = YOLO(file, task="detect")
+        options = dict(imgsz=shape, max_det=1000, device=DEVICE, verbose=False, **extra)
+        times[name] = median_ms(lambda p, y=yolo, o=options: y(p, **o)[0].boxes.xyxy.cpu(), photos)
+    return times
+
+
+def sliced(weights: str, photos: list[str]) -> dict:
+    """SAHI at the photos' own scale, in its usual 640 px slices, by back end."""
+    from sahi import AutoDetectionModel
+    from sahi.predict import get_sliced_prediction
+
+    options = dict(slice_height=640, slice_width=640, perform_standard_pred=False, verbose=0)
+    times = {}
+    for kind in ("onnx", "openvino"):
+        file = YOLO(weights).export(format=kind, imgsz=640)
+        model = AutoDetectionModel.from_pretrained("ultralytics", model_path=file, device="cpu")
+        times[kind] = median_ms(lambda p, m=model: get_sliced_prediction(p, m, **options), photos)
+    return times
+
+
+if __name__ == "__main__":
+    job = json.loads(sys.argv[1])
+    tasks = {task.__name__: task for task in (untrained, train, predict, latency, sliced)}
+    print("\n" + json.dumps(tasks[job.pop("task")](**job)))

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from agri_mmdet.core.boxes import iou, overlapping_pairs
+from agri_mmdet.core.suppression import Suppression
+
+# The second overlaps the first by IoU 2/3, the third by 1/4.
+BOXES = np.array([[0, 0, 10, 10], [2, 0, 12, 10], [6, 0, 16, 10]], np.float32)
+SCORES = np.array([[0.9], [0.8], [0.7]], np.float32)
+
+
+def test_nms_drops_only_the_close_box():
+    boxes, scores, _ = Suppression(0.5)(BOXES, SCORES, 0.1)
+    assert boxes.tolist() == BOXES[[0, 2]].tolist()
+    assert scores == pytest.approx([0.9, 0.7])
+
+
+@pytest.mark.parametrize(
+    ("score_thr", "expected"), [(0.1, [0.9, 0.7, 0.8 * np.exp(-(4 / 9) / 0.5)]), (0.5, [0.9, 0.7])]
+)
+def test_soft_nms_decays_above_its_threshold_and_filters_the_decayed_score(score_thr, expected):
+    assert Suppression(0.5, sigma=0.5)(BOXES, SCORES, score_thr)[1] == pytest.approx(expected)
+
+
+def test_voting_moves_a_box_to_the_weighted_mean():
+    boxes, _, _ = Suppression(0.5, vote_iou=0.6)(BOXES, SCORES, 0.1)
+    assert boxes[0] == pytest.approx([2 * 0.8 / 1.7, 0, 10 + 2 * 0.8 / 1.7, 10])
+
+
+def test_an_object_that_fits_two_classes_is_counted_once():
+    _, scores, labels = Suppression()(BOXES[:1], np.array([[0.6, 0.7]], np.float32), 0.1)
+    assert (labels.tolist(), scores.tolist()) == ([1], pytest.approx([0.7]))
+
+
+def test_nothing_caps_the_count():
+    corners = np.stack(np.meshgrid(np.arange(80), np.arange(60)), -1).reshape(-1, 2) * 10
+    boxes = np.hstack([corners, corners + 9]).astype(np.float32)
+    assert len(Suppression()(boxes, np.full((4800, 1), 0.9, np.float32), 0.5)[0]) == 4800
+
+
+@pytest.mark.parametrize("suppress", [Suppression(), Suppression(0.5, 0.5, 0.6)])
+def test_no_candidate_gives_no_box(suppress):
+    for scores in (SCORES * 0, SCORES * 0.5):
+        assert suppress(BOXES, scores, 0.5)[0].shape == (0, 4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_sweep_finds_the_pairs_that_the_matrix_does(seed):
+    rng = np.random.default_rng(seed)
+    corners = rng.uniform(0, 100, (400, 2))
+    boxes = np.hstack([corners, corners + rng.uniform(5, 40, (400, 2))])
+    expected = np.argwhere(iou(boxes[:100, None], boxes) > 0.5).tolist()
+    assert (
+        sorted(map(list, zip(*overlapping_pairs(boxes[:100], boxes, 0.5), strict=True))) == expected
+    )
