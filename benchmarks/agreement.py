@@ -55,7 +55,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder, exported = Path(scratch, "stitched"), Path(scratch, "model.onnx")
         folder.mkdir()
-        parts = stitch(read_dataset(args.data, predictor.classes).splits["val"], args.objects, folder)
+        parts = stitch(
+            read_dataset(args.data, predictor.classes).splits["val"], args.objects, folder
+        )
         (folder / "classes.txt").write_text("\n".join(predictor.classes), encoding="utf-8")
         (photo,) = read_dataset(folder, predictor.classes).photos
 

@@ -3,6 +3,7 @@
 It reads one JSON job from its first argument and prints one JSON answer as its last line.
 """
 
+import contextlib
 import json
 import os
 import sys
@@ -23,6 +24,7 @@ from ultralytics import YOLO  # noqa: E402
 
 ultralytics.settings.update(sync=False)
 DEVICE = 0 if torch.cuda.is_available() else "cpu"
+FROM_SCRATCH = dict(pretrained=False, cache="ram", plots=False, exist_ok=True, device=DEVICE)
 
 
 def untrained(model: str, classes: int, folder: str) -> dict:
@@ -34,14 +36,27 @@ def untrained(model: str, classes: int, folder: str) -> dict:
     return {"weights": f"{folder}/untrained.pt"}
 
 
-def train(model: str, data: str, size: int, epochs: int, folder: str, **options: object) -> dict:
+def train(model: str, data: str, size: int, epochs: int, folder: str) -> dict:
+    yolo = YOLO(f"{model}.yaml")
+    yolo.train(data=data, imgsz=size, epochs=epochs, project=folder, **FROM_SCRATCH)
+    return {"weights": str(yolo.trainer.best)}
+
+
+def training_speed(model: str, data: str, size: int, batch: int, folder: str) -> dict:
+    """Over the fastest of four epochs, with no validation or saving."""
     yolo, epoch_ends = YOLO(f"{model}.yaml"), []
-    yolo.add_callback("on_train_epoch_end", lambda _: epoch_ends.append(time.perf_counter()))
-    common = dict(pretrained=False, cache="ram", plots=False, exist_ok=True, device=DEVICE)
-    yolo.train(data=data, imgsz=size, epochs=epochs, project=folder, **common, **options)
+
+    def note_epoch(trainer: object) -> None:
+        epoch_ends.append(time.perf_counter())
+        if len(epoch_ends) == 5:
+            raise TimeoutError
+
+    yolo.add_callback("on_train_epoch_end", note_epoch)
+    options = dict(batch=batch, workers=os.cpu_count() - 1, val=False, save=False)
+    with contextlib.suppress(TimeoutError):
+        yolo.train(data=data, imgsz=size, project=folder, **FROM_SCRATCH, **options)
     seconds = min(end - start for start, end in pairwise(epoch_ends))
-    photos = len(yolo.trainer.train_loader.dataset)
-    return {"weights": str(yolo.trainer.best), "images_per_second": photos / seconds}
+    return {"images_per_second": len(yolo.trainer.train_loader.dataset) / seconds}
 
 
 def predict(weights: str, size: int, photos: list[str]) -> dict:
@@ -84,5 +99,7 @@ def sliced(weights: str, photos: list[str]) -> dict:
 
 if __name__ == "__main__":
     job = json.loads(sys.argv[1])
-    tasks = {task.__name__: task for task in (untrained, train, predict, latency, sliced)}
+    tasks = {
+        task.__name__: task for task in (untrained, train, training_speed, predict, latency, sliced)
+    }
     print("\n" + json.dumps(tasks[job.pop("task")](**job)))

@@ -92,10 +92,12 @@ def main() -> None:
         cfg = open_config("fieldnet", pears, ["model.data_preprocessor.augment.crop_size=640"])
         measure("fieldnet at 640", cfg, 2 * batch, scratch)
         if args.peer_python:
-            job = dict(model="yolo11n", size=640, epochs=4, batch=2 * batch, val=False)
-            job |= dict(workers=os.cpu_count() - 1, close_mosaic=0, folder=scratch)
-            speed = ask_peer(args.peer_python, "train", data=as_yolo(pears, Path(scratch, "yolo")), **job)
-            print(f"YOLO11n at 640, batch {2 * batch}: {speed['images_per_second']:.1f} images a second")
+            job = dict(model="yolo11n", size=640, batch=2 * batch, folder=scratch)
+            yaml = as_yolo(pears, Path(scratch, "yolo"))
+            speed = ask_peer(args.peer_python, "training_speed", data=yaml, **job)
+            print(
+                f"YOLO11n at 640, batch {2 * batch}: {speed['images_per_second']:.1f} images a second"
+            )
 
 
 if __name__ == "__main__":

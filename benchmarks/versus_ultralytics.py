@@ -54,11 +54,17 @@ def theirs(
         weights = str(folder / "train/weights/best.pt")
         if not Path(weights).exists():
             yaml = as_yolo(data, folder.with_name("data"))
-            ask_peer(python, "train", data=yaml, size=size, epochs=args.peer_epochs or epochs, **job)
+            ask_peer(
+                python, "train", data=yaml, size=size, epochs=args.peer_epochs or epochs, **job
+            )
         rows = ask_peer(python, "predict", weights=weights, size=size, photos=photos)["found"]
         arrays = (np.array(of_photo, np.float32).reshape(-1, 6) for of_photo in rows)
-        found = [Detections(a[:, :4], a[:, 4], a[:, 5].astype(int), dataset.classes) for a in arrays]
-    return found, ask_peer(python, "latency", weights=weights, size=size, photos=photos[:TIMED_PHOTOS])
+        found = [
+            Detections(a[:, :4], a[:, 4], a[:, 5].astype(int), dataset.classes) for a in arrays
+        ]
+    return found, ask_peer(
+        python, "latency", weights=weights, size=size, photos=photos[:TIMED_PHOTOS]
+    )
 
 
 def main() -> None:
@@ -79,8 +85,12 @@ def main() -> None:
         for model in (*args.peers, *args.ours):
             job = (model, data, dataset, args.out / name / model)
             found, times = ours(*job) if model in args.ours else theirs(*job, args)
-            figures = evaluate(dataset.splits["val"], found, dataset.classes).figures if found else {}
-            results.append(dict(set=name, model=model, ms=times) | {k: figures.get(k) for k in FIGURES})
+            figures = (
+                evaluate(dataset.splits["val"], found, dataset.classes).figures if found else {}
+            )
+            results.append(
+                dict(set=name, model=model, ms=times) | {k: figures.get(k) for k in FIGURES}
+            )
     (args.out / "results.json").write_text(json.dumps(results, indent=1))
 
     rows = []

@@ -2,7 +2,7 @@
 _base_ = "_base_/agri_runtime.py"
 
 data_root = "data/field"
-fit = dict(default_root=data_root, sample=("insects", 1), object_px=(20, 64))
+fit = dict(default_root=data_root, sample=("insects", 1), input_size=544, object_px=(22, 64))
 
 model = dict(
     type="AgriSingleStage",
@@ -22,22 +22,25 @@ model = dict(
             tint=0.05,
         ),
     ),
-    backbone=dict(type="FieldNetBackbone", channels=(16, 32, 48, 96, 128), depths=(0, 0, 1, 2, 2)),
+    backbone=dict(type="FieldNetBackbone", channels=(16, 32, 64, 64, 96), depths=(0, 1, 1, 2, 1)),
     neck=dict(
-        type="FieldNetNeck", in_channels=(48, 96, 128), out_channels=(48, 64, 128), depths=(2, 1, 0)
+        type="FieldNetNeck", in_channels=(64, 64, 96), out_channels=(64, 64, 96), depths=(1, 1, 0)
     ),
-    bbox_head=dict(type="FieldNetHead", num_classes=1, in_channels=(48, 64, 128)),
-    test_cfg=dict(score_thr=0.01, nms=dict(type="nms", iou_threshold=0.5), vote_iou=0.65),
+    bbox_head=dict(type="FieldNetHead", num_classes=1, in_channels=(64, 64, 96)),
+    test_cfg=dict(
+        score_thr=0.01, nms=dict(type="nms", iou_threshold=0.5), vote_iou=0.65, tile_side=2048
+    ),
 )
 
-train_dataloader = dict(batch_size=16)
+train_dataloader = dict(batch_size=32)
 train_cfg = dict(max_iters=4000)
+auto_scale_lr = dict(base_batch_size=32)
 optim_wrapper = dict(
-    optimizer=dict(type="KernelMuon", lr=0.006, weight_decay=0.05),
+    optimizer=dict(type="KernelMuon", lr=0.006, weight_decay=0.15),
     constructor="KernelDecayConstructor",
 )
 param_scheduler = dict(curve="linear")
 on_cpu = [
-    ("train_dataloader.batch_size", 16, 8),
+    ("train_dataloader.batch_size", 32, 8),
     ("model.data_preprocessor.augment.crop_size", 384, 256),
 ]

@@ -9,6 +9,7 @@ import numpy as np
 
 # The coarsest stride of any model. Tiles start on it, so their cells are the whole image's cells.
 GRID = 32
+MIN_MARGIN = 64  # of context about even the smallest object
 BLANK = 114  # the grey of padding, in training and in prediction
 
 
@@ -53,7 +54,7 @@ def _spans(length: int, side: int, margin: int) -> list[tuple[int, int, float, f
 
 def plan_tiles(width: int, height: int, side: int, largest_object: float) -> list[Tile]:
     """Tiles of about `side` pixels, overlapping so that every object is whole in its owner."""
-    margin = _round_up(largest_object / 2 + GRID)
+    margin = _round_up(max(largest_object / 2, MIN_MARGIN))
     side = max(side, 6 * margin)
     return [
         Tile((x[0], y[0], x[1], y[1]), (x[2], y[2], x[3], y[3]))

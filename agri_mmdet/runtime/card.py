@@ -26,6 +26,7 @@ class ModelCard:
     suppression: Suppression = field(default_factory=Suppression)
     score_thr: float = 0.5  # counts best on the validation photos
     candidate_thr: float = 0.01  # low enough for AP
+    tile_side: int = 1280  # the most pixels a side that the network sees at once
     training_photos: tuple[int, ...] = ()  # fingerprints of a few
 
     def trained_on(self, dataset: Dataset) -> bool:
@@ -47,6 +48,7 @@ class ModelCard:
                     Suppression(**stored["suppression"]),
                     float(stored["score_thr"]),
                     float(stored["candidate_thr"]),
+                    int(stored["tile_side"]),
                     tuple(stored["training_photos"]),
                 )
         except (KeyError, TypeError, ValueError) as error:

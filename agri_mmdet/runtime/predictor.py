@@ -19,7 +19,6 @@ from agri_mmdet.runtime.card import ModelCard
 # (H, W, 3) uint8 BGR, sides a multiple of 32 -> boxes (K, 4) and scores (K, classes), float32.
 Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
-TILE_SIDE = 1280
 # Two tiles may place one object either side of their seam, so both keep it this far past it.
 SEAM_SLACK = 0.25
 # A photo this many times larger or smaller than the training ones may show them at another zoom.
@@ -69,7 +68,7 @@ class Predictor:
         height, width = photo.shape[:2]
         size = (max(1, round(width * factor)), max(1, round(height * factor)))
         image = resize(photo, factor)
-        tiles = plan_tiles(*size, TILE_SIDE, self.card.scale.largest_object)
+        tiles = plan_tiles(*size, self.card.tile_side, self.card.scale.largest_object)
         parts = [self._detect_in_tile(image, tile, score_thr) for tile in tiles]
         boxes, scores, labels, at_seam = (np.concatenate(c) for c in zip(*parts, strict=True))
         kept = ~at_seam

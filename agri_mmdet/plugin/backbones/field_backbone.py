@@ -15,10 +15,9 @@ class FieldNetBackbone(BaseModule):
 
     def __init__(
         self,
-        channels: Sequence[int] = (16, 32, 48, 96, 128),
-        depths: Sequence[int] = (0, 0, 1, 2, 2),
+        channels: Sequence[int] = (16, 32, 64, 64, 96),
+        depths: Sequence[int] = (0, 1, 1, 2, 1),
         out_indices: Sequence[int] = (2, 3, 4),
-        stem: int = 0,
         init_cfg: dict | None = None,
     ) -> None:
         super().__init__(init_cfg)
@@ -29,9 +28,6 @@ class FieldNetBackbone(BaseModule):
             )
             for before, width, depth in zip((3, *channels[:-1]), channels, depths, strict=True)
         )
-        if stem:
-            self.stages[0] = nn.Identity()
-            self.stages[1][0] = ConvBlock(3, channels[1], stem, 4)
 
     def forward(self, x: Tensor) -> tuple[Tensor, ...]:
         outputs = [x := stage(x) for stage in self.stages]

@@ -77,11 +77,13 @@ class PhotoDetector(BaseDetector):
                 return tuple(x.float() for x in super().extract_feat(batch_inputs))
         return super().extract_feat(batch_inputs)
 
-    def card(self, classes: tuple[str, ...] = ()) -> ModelCard:
+    def card(self) -> ModelCard:
+        """What the model knows of itself; the classes and the threshold come from training."""
         factor, side, fit_photo, largest = self.working_scale.tolist()
         suppression, candidate_thr = suppression_of(self.box_test_cfg)
         scale = WorkingScale(factor, side, bool(fit_photo), largest)
-        return ModelCard(classes, scale, suppression, candidate_thr=candidate_thr)
+        tile_side = (self.box_test_cfg or {}).get("tile_side", ModelCard.tile_side)
+        return ModelCard((), scale, suppression, candidate_thr=candidate_thr, tile_side=tile_side)
 
     def run_network(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with torch.inference_mode():

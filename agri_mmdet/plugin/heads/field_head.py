@@ -33,7 +33,7 @@ class FieldNetHead(CandidateHead):
     def __init__(
         self,
         num_classes: int,
-        in_channels: Sequence[int] = (48, 64, 128),
+        in_channels: Sequence[int] = (64, 64, 96),
         strides: Sequence[int] = (8, 16, 32),
         bins: int = 12,
         cells_per_object: int = 10,

@@ -22,9 +22,9 @@ class FieldNetNeck(BaseModule):
 
     def __init__(
         self,
-        in_channels: Sequence[int] = (48, 96, 128),
-        out_channels: Sequence[int] = (48, 64, 128),
-        depths: Sequence[int] = (2, 1, 0),
+        in_channels: Sequence[int] = (64, 64, 96),
+        out_channels: Sequence[int] = (64, 64, 96),
+        depths: Sequence[int] = (1, 1, 0),
         init_cfg: dict | None = None,
     ) -> None:
         super().__init__(init_cfg)

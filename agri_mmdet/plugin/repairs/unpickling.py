@@ -20,7 +20,10 @@ def _history_statistic(owner: object, name: str) -> object:
 def allow_mmengine_checkpoints() -> None:
     if torch.__version__ < "2.6":
         return
-    rebuilders: dict[str, Any] = {"_reconstruct": np.zeros(0).__reduce__()[0], "scalar": np.int64().__reduce__()[0]}
+    rebuilders: dict[str, Any] = {
+        "_reconstruct": np.zeros(0).__reduce__()[0],
+        "scalar": np.int64().__reduce__()[0],
+    }
     torch.serialization.add_safe_globals(
         [
             HistoryBuffer,
