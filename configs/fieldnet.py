@@ -16,6 +16,9 @@ model = dict(
             zoom=(0.6, 1.5),
             stretch=0.15,
             flip_horizontal=0.5,
+            # Mostly upright: traps and aerial views gain from turning, and hanging fruit loses.
+            flip_vertical=0.2,
+            transpose=0.2,
             brightness=0.3,
             contrast=0.2,
             saturation=0.5,
@@ -43,4 +46,5 @@ param_scheduler = dict(curve="linear")
 on_cpu = [
     ("train_dataloader.batch_size", 32, 8),
     ("model.data_preprocessor.augment.crop_size", 384, 256),
+    ("train_cfg.max_iters", 4000, 12000),
 ]

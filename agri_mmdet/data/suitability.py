@@ -22,7 +22,7 @@ class Grid:
 
 # By the first word of a config's name. The sizes repeat its `fit`, which only mmengine can read.
 GRIDS = {
-    "fieldnet": Grid(8, None, (20, 64)),
+    "fieldnet": Grid(8, 544, (22, 64)),
     "grain": Grid(8, 416, (20, None)),
     "aircraft": Grid(4, 416, (20, None)),
     "rice": Grid(4, 800, (32, None)),

@@ -23,6 +23,7 @@ from agri_mmdet.runtime.card import CARD_KEY, ModelCard, fingerprint
 
 BEST, LAST = "best.pth", "last.pth"
 REMEMBERED_PHOTOS = 32
+SHARE_SPENT_SAVING = 0.05  # at most, so a large model on a slow disk saves less often
 
 
 @HOOKS.register_module()
@@ -38,11 +39,11 @@ class SafeCheckpointHook(Hook):
         self, save_best: str = "agri/ap", seconds: float = 60, interval: int | None = None
     ) -> None:
         self.save_best, self.seconds, self.interval = save_best, seconds, interval
-        self.saved_at = time.monotonic()
+        self.due_at = math.inf
 
     @master_only
     def before_train(self, runner: Runner) -> None:
-        self.saved_at = time.monotonic()
+        self.due_at = time.monotonic() + self.seconds
         folder = Path(runner.work_dir)
         earlier = [folder / name for name in (BEST, LAST) if (folder / name).exists()]
         if earlier and runner.iter == 0:
@@ -56,8 +57,7 @@ class SafeCheckpointHook(Hook):
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
-        due = time.monotonic() - self.saved_at > self.seconds
-        due = due or self.every_n_train_iters(runner, self.interval or 0)
+        due = time.monotonic() > self.due_at or self.every_n_train_iters(runner, self.interval or 0)
         if due and isinstance(runner.train_loop, IterBasedTrainLoop):
             self._save(runner, LAST, runner.epoch, runner.iter + 1)
 
@@ -102,7 +102,7 @@ class SafeCheckpointHook(Hook):
     def _save(self, runner: Runner, name: str, epoch: int, step: int) -> None:
         if not all(weights.isfinite().all() for weights in runner.model.state_dict().values()):
             raise diverged(step)  # such weights must not replace good ones
-        path = Path(runner.work_dir) / name
+        path, started = Path(runner.work_dir) / name, time.monotonic()
         with replacing(path) as partial:
             runner.save_checkpoint(
                 str(partial.parent),
@@ -114,4 +114,5 @@ class SafeCheckpointHook(Hook):
         if name == LAST:
             with replacing(path.with_name("last_checkpoint")) as partial:
                 partial.write_text(str(path))
-        self.saved_at = time.monotonic()
+        now = time.monotonic()
+        self.due_at = now + max(self.seconds, (now - started) / SHARE_SPENT_SAVING)

@@ -29,7 +29,10 @@ def open_config(name: str | Path, data: str | Path | None, settings: Sequence[st
         cfg = Config.fromfile(path)
     except (SyntaxError, NameError) as error:
         raise UserError(f"{path}: not a valid config: {error}") from error
-    cfg.merge_from_dict(_parse_settings(settings))
+    chosen = _parse_settings(settings)
+    cfg.merge_from_dict(chosen)
+    for section in {"on_cpu", "when_timed"} & set(cfg):  # what the user set stays
+        cfg[section] = [row for row in cfg[section] if row[0] not in chosen]
     if data is not None:
         if not Path(data).exists():
             raise UserError(f"{data}: no such folder or file. Check the path to the data.")
