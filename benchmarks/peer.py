@@ -83,12 +83,13 @@ def latency(weights: str, size: int, photos: list[str]) -> dict:
     return times
 
 
-def sliced(weights: str, photos: list[str]) -> dict:
-    """SAHI at the photos' own scale, in its usual 640 px slices, by back end."""
+def sliced(weights: str, photos: list[str], scale: float) -> dict:
+    """SAHI with its usual overlap, by back end, in slices that come to 640 px at `scale`."""
     from sahi import AutoDetectionModel
     from sahi.predict import get_sliced_prediction
 
-    options = dict(slice_height=640, slice_width=640, perform_standard_pred=False, verbose=0)
+    side = round(640 / scale)
+    options = dict(slice_height=side, slice_width=side, perform_standard_pred=False, verbose=0)
     times = {}
     for kind in ("onnx", "openvino"):
         file = YOLO(weights).export(format=kind, imgsz=640)

@@ -1,5 +1,6 @@
 """`agri-mmdet train`."""
 
+import sys
 from itertools import count
 from pathlib import Path
 
@@ -48,4 +49,5 @@ def command(
     model = str(stored_config(out)) if resume else model
     start = find_checkpoint(weights) if weights else None
     seeded = settings if seed is None else (*settings, f"randomness.seed={seed}")
-    train_in_folder(model, data, out, minutes, seeded, start)
+    if train_in_folder(model, data, out, minutes, seeded, start).left_out:
+        sys.exit(1)

@@ -81,11 +81,17 @@ optim_wrapper = dict(
 )
 param_scheduler = dict(curve="step", steps=(0.35, 0.7), warmup_iters=500)  # each 11,200 steps
 on_cpu = [
-    ("train_dataloader.batch_size", 16, 2),
-    ("model.data_preprocessor.augment.crop_size", 512, 320),
-    ("model.train_cfg.rcnn.sampler.num", 512, 96),
+    ("fit.input_size", 800, 256),
+    ("train_dataloader.batch_size", 16, 4),
+    ("model.data_preprocessor.augment.crop_size", 512, 224),
+    ("model.train_cfg.rpn_proposal.nms_pre", 2000, 500),
+    ("model.train_cfg.rcnn.sampler.num", 512, 48),
 ]
 when_timed = [
-    ("optim_wrapper.optimizer.lr", 0.001, 0.01),
+    (
+        "optim_wrapper.optimizer",
+        dict(optim_wrapper["optimizer"]),
+        dict(type="AdamW", lr=0.0001, weight_decay=0.05, fused=True),
+    ),
     ("param_scheduler.curve", "step", "cosine"),
 ]

@@ -8,6 +8,7 @@ import torch
 import agri_mmdet
 from agri_mmdet.catalogue import find_config
 from agri_mmdet.data.synthetic import write_sample
+from agri_mmdet.loading import find_checkpoint
 from agri_mmdet.plugin.inference.checkpoint import read_checkpoint
 
 
@@ -94,3 +95,30 @@ def test_sweep_shows_that_a_loose_threshold_keeps_duplicates(cli, trained, insec
     assert len(ap50) == 18
     assert ap50["NMS threshold", "0.9"] < ap50["NMS threshold", "0.5"]
     assert (tmp_path / "sweep.png").stat().st_size
+
+
+def test_train_names_a_bad_file_and_goes_on(cli, tmp_path):
+    data = write_sample(tmp_path / "data", "logs", photos=8)
+    broken = min(data.rglob("*.xml"))
+    broken.write_bytes(broken.read_bytes()[:200])
+    short = settings("train_cfg.max_iters=1")
+    assert broken.name in cli("train", data, "--out", tmp_path / "run", *short, status=1)
+    assert (tmp_path / "run/best.pth").exists()
+
+
+def test_a_bundled_model_is_a_starting_point(cli, insects, tmp_path):
+    cli(
+        "train",
+        insects,
+        "--weights",
+        "traps",
+        "--out",
+        tmp_path,
+        *settings("train_cfg.max_iters=1", "optim_wrapper.optimizer.lr=0"),
+    )
+    bundled = read_checkpoint(find_checkpoint("traps"))["state_dict"]
+    tuned = read_checkpoint(tmp_path / "best.pth")["state_dict"]
+    assert torch.equal(
+        tuned["backbone.stages.0.0.0.weight"], bundled["backbone.stages.0.0.0.weight"]
+    )
+    assert len(agri_mmdet.load(tmp_path).classes) == tuned["class_count"] == 3

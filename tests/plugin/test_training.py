@@ -128,6 +128,11 @@ def test_a_dataset_larger_than_the_cache_is_still_served(insects):
     assert len(dataset.cache) == 2
 
 
+def test_a_setting_that_the_user_gives_outlives_the_cpu_defaults(make_runner):
+    runner = make_runner("fieldnet", "train_dataloader.batch_size=32")
+    assert runner.train_dataloader.batch_size == 32
+
+
 def test_users_text_stays_text_in_a_config(tmp_path):
     names = ("a'b\"c", "{{ fileDirname }}", "{{$HOME:x}}", "{{_base_.x}}", "蚜虫\\", "\nimport os")
     (tmp_path / "c.py").write_text(PlainConfig(dict(classes=names)).pretty_text, encoding="utf-8")

@@ -4,6 +4,7 @@ Upstream fault: mmcv has no wheels for current torch. `agri_mmdet.ops_finder` ro
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -99,12 +100,22 @@ def roi_align_backward(
     pool_mode: int,
     aligned: bool,
 ) -> None:
-    geometry = (spatial_scale, aligned_height, aligned_width, *grad_input.shape)
-    grad_input.copy_(
-        torch.ops.torchvision._roi_align_backward(
-            grad_output.float(), rois.float(), *geometry, sampling_ratio, aligned
+
+    def fill(gradient: Tensor, target: Tensor) -> None:
+        geometry = (spatial_scale, aligned_height, aligned_width, *target.shape)
+        target.data.copy_(
+            torch.ops.torchvision._roi_align_backward(
+                gradient.detach().float(), rois.float(), *geometry, sampling_ratio, aligned
+            )
         )
-    )
+
+    if grad_input.is_cuda:
+        fill(grad_output, grad_input)
+        return
+    # torchvision's CPU kernel uses one core, and would be the largest part of a training step.
+    cores = torch.get_num_threads()
+    with ThreadPoolExecutor(cores) as pool:
+        list(pool.map(fill, grad_output.chunk(cores, dim=1), grad_input.chunk(cores, dim=1)))
 
 
 @_op

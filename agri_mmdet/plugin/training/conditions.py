@@ -15,6 +15,12 @@ from agri_mmdet.data.synthetic import write_sample
 SHORT_RUN_ITERS = 500
 
 
+def lacks_its_data(cfg: Config) -> bool:
+    """Only the folder that the config expects may be missing; a mistyped one is an error."""
+    expected = cfg.get("fit", {}).get("default_root")
+    return bool(expected) and cfg.data_root == expected and not Path(expected).exists()
+
+
 def use_synthetic_sample(cfg: Config) -> None:
     subject, minutes = cfg.fit.sample
     folder = user_cache_path("agri_mmdet") / __version__ / f"synthetic_{subject}"

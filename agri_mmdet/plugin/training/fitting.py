@@ -4,7 +4,7 @@ import os
 from dataclasses import asdict
 
 import numpy as np
-from mmengine.config import Config, ConfigDict
+from mmengine.config import Config
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.scaling import WorkingScale
@@ -14,10 +14,22 @@ from agri_mmdet.data.working_scale import choose_working_scale
 from agri_mmdet.measure.scored_photos import choose_photos
 from agri_mmdet.plugin.config_tree import class_counts, nested_dicts
 from agri_mmdet.plugin.feeding.dataset import read_once
+from agri_mmdet.plugin.inference.checkpoint import card_of, read_checkpoint
 from agri_mmdet.runtime.card import ModelCard
 
 SPLITS = ("train", "val", "test")
 PHOTO_DETECTORS = ("AgriSingleStage", "AgriTwoStage")
+
+
+def fit(cfg: Config) -> Dataset | None:
+    """Fit `cfg` if it asks to be. With `cfg.testing`, the classes are those of `cfg.load_from`."""
+    read_once.cache_clear()
+    if cfg.get("fit", {"done": True}).get("done"):
+        return None
+    cfg.fit["done"] = True
+    if cfg.get("testing") and (card := card_of(read_checkpoint(cfg.load_from), cfg.load_from)):
+        return fit_for_testing(cfg, card)
+    return fit_for_training(cfg)
 
 
 def fit_for_training(cfg: Config) -> Dataset:
@@ -30,16 +42,14 @@ def fit_for_training(cfg: Config) -> Dataset:
         raise UserError(f"{cfg.data_root}: no photo is left to validate on. Label more photos.")
     _point_at_data(cfg, dataset.classes)
     _lift_caps(cfg, dataset)
-    fit = cfg.setdefault("fit", ConfigDict())
-    if "object_px" in fit:
-        scale = choose_working_scale(photos, fit.get("input_size"), fit["object_px"])
+    if "object_px" in cfg.fit:
+        scale = choose_working_scale(photos, cfg.fit.get("input_size"), cfg.fit.object_px)
         for node in nested_dicts([cfg.model, cfg.train_dataloader]):
             if node.get("type") in (*PHOTO_DETECTORS, "ResizeToWorkingScale"):
                 node["working_scale"] = asdict(scale)
-        if fit.get("anchors"):
+        if cfg.fit.get("anchors"):
             _cluster_anchors(cfg, photos, scale)
         _stream_if_too_large(cfg.train_dataloader, photos, scale)
-    cfg.fit["done"] = True
     return dataset
 
 
@@ -50,7 +60,6 @@ def fit_for_testing(cfg: Config, card: ModelCard) -> Dataset:
     scored = choose_photos(dataset, None, card.trained_on(dataset))
     _innermost(cfg.test_dataloader.dataset)["split"] = scored.split
     _lift_caps(cfg, dataset)
-    cfg.setdefault("fit", ConfigDict())["done"] = True
     return dataset
 
 

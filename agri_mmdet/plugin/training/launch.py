@@ -10,7 +10,7 @@ from mmengine.config import Config, DictAction
 from agri_mmdet.catalogue import find_config
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.plugin.training.config_text import PlainConfig
-from agri_mmdet.plugin.training.fitting import fit_for_training
+from agri_mmdet.plugin.training.fitting import fit
 from agri_mmdet.plugin.training.runner import RUN_CONFIG, AgriRunner
 
 
@@ -79,8 +79,17 @@ def testing_runner(cfg: Config, tta: bool = False, dump_to: str | None = None) -
 def flat_config(name: str, data: Path, settings: Sequence[str] = ()) -> str:
     """The text of a config that is fitted to `data` and inherits from nothing."""
     cfg = PlainConfig(open_config(name, data, settings).to_dict())
-    fit_for_training(cfg)
-    for leftover in ("work_dir", "train_pipeline", "test_pipeline", "roi_assigner", "roi_sampler"):
+    fit(cfg)
+    cfg.fit.pop("default_root", None)
+    # These would look editable, but the sections that they were copied into no longer follow them.
+    for leftover in (
+        "data_root",
+        "work_dir",
+        "train_pipeline",
+        "test_pipeline",
+        "roi_assigner",
+        "roi_sampler",
+    ):
         cfg.pop(leftover, None)
     return cfg.pretty_text
 
@@ -100,7 +109,7 @@ def train_in_folder(
     settings: Sequence[str] = (),
     weights: Path | None = None,
     changes: dict | None = None,
-) -> None:
+) -> AgriRunner:
     """Train behind a progress bar. If the folder holds a run, that run goes on as it was set up."""
     resuming = (run / "last.pth").exists()
     cfg = open_config(stored_config(run) if resuming else name, data, settings)
@@ -112,4 +121,6 @@ def train_in_folder(
         limit_time(cfg, minutes)
     cfg.merge_from_dict({"default_hooks.progress": {"type": "mmdet.ProgressBarHook"}})
     cfg.work_dir, cfg.quiet = str(run), True
-    AgriRunner.from_cfg(cfg).train()
+    runner = AgriRunner.from_cfg(cfg)
+    runner.train()
+    return runner

@@ -1,5 +1,6 @@
 """A progress bar in place of the log's lines."""
 
+import atexit
 from typing import Any
 
 from mmdet.registry import HOOKS
@@ -21,6 +22,7 @@ class ProgressBarHook(Hook):
         self.bar = Progress(refresh_per_second=2, transient=True)
         self.task = self.bar.add_task("Training", total=1)
         self.bar.start()
+        atexit.register(self.bar.stop)  # or an error would leave the cursor hidden
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None

@@ -4,12 +4,14 @@ Configs name it as their `runner_type`, so mmdet's own scripts get all of this t
 """
 
 import logging
+import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from mmdet.registry import RUNNERS
 from mmengine.config import Config
 from mmengine.dist import master_only
@@ -19,17 +21,19 @@ from torch import nn
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.files import replacing
-from agri_mmdet.data.annotations import Dataset
-from agri_mmdet.plugin.feeding.dataset import read_once
+from agri_mmdet.data.annotations import Dataset, Problem
 from agri_mmdet.plugin.inference.checkpoint import card_of, read_checkpoint
 from agri_mmdet.plugin.repairs import cpu_launch
-from agri_mmdet.plugin.training.conditions import adapt_to_conditions, use_synthetic_sample
+from agri_mmdet.plugin.training.conditions import (
+    adapt_to_conditions,
+    lacks_its_data,
+    use_synthetic_sample,
+)
 from agri_mmdet.plugin.training.config_text import FORMAT_VERSION, PlainConfig
-from agri_mmdet.plugin.training.fitting import fit_for_testing, fit_for_training
+from agri_mmdet.plugin.training.fitting import fit
 from agri_mmdet.plugin.training.progress_hook import headline
 
 SYNTHETIC = "SYNTHETIC SAMPLE: these figures say nothing about real photos. Give yours with --data."
-NAMED_FAILURES = 20
 RUN_CONFIG = "run_config.py"
 # Fitted to the data, so weights that are only a starting point must not bring their own.
 FITTED_BUFFERS = ("class_count", "working_scale", "bbox_head.anchors")
@@ -38,34 +42,30 @@ FITTED_BUFFERS = ("class_count", "working_scale", "bbox_head.anchors")
 @RUNNERS.register_module()
 class AgriRunner(Runner):
     synthetic = False
+    left_out: Sequence[Problem] = ()  # files that could not be used
     _testing = False
 
     @classmethod
     def from_cfg(cls, cfg: Config) -> "AgriRunner":
-        """If `cfg.testing` is set, the classes are those of the checkpoint at `cfg.load_from`."""
         cfg = PlainConfig(cfg.to_dict(), filename=cfg.filename)
         if cfg.get("agri_mmdet_format", FORMAT_VERSION) > FORMAT_VERSION:
             raise UserError(f"{cfg.filename}: written by a newer release. Upgrade agri_mmdet.")
-        read_once.cache_clear()
-        fit = cfg.get("fit", {})
-        # Only the folder that the config expects may be missing; a mistyped one is an error.
-        synthetic = (
-            cfg.get("data_root") == fit.get("default_root", "") != ""
-            and not Path(cfg.data_root).exists()
-        )
-        if synthetic:
+        if synthetic := lacks_its_data(cfg):
             _say(f"{SYNTHETIC} ({cfg.data_root} does not exist.)")
             use_synthetic_sample(cfg)
-        path = cfg.get("load_from")
-        card = card_of(read_checkpoint(path), path) if cfg.get("testing") else None
-        if card and "fit" in cfg:
-            _report(fit_for_testing(cfg, card), cfg.data_root)
-        elif "fit" in cfg and not fit.get("done"):
-            _report(fit_for_training(cfg), cfg.data_root)
         adapt_to_conditions(cfg)
+        dataset = fit(cfg)
+        if dataset:
+            _report(dataset, cfg.data_root)
         runner = super().from_cfg(cfg)
-        runner.synthetic = synthetic
+        runner.synthetic, runner.left_out = synthetic, dataset.failures if dataset else []
         return runner
+
+    def build_model(self, model: Any) -> nn.Module:
+        try:
+            return super().build_model(model)
+        except (KeyError, TypeError) as error:
+            raise UserError(f"{self.cfg.filename}: mend its `model`: {error}") from error
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(*args, **kwargs)
@@ -127,7 +127,13 @@ class AgriRunner(Runner):
 
     def train(self) -> nn.Module:
         self._store_config()
-        model = super().train()
+        try:
+            model = super().train()
+        except torch.cuda.OutOfMemoryError as error:
+            raise UserError(
+                "The GPU ran out of memory. Use a smaller batch, such as "
+                "--cfg-options train_dataloader.batch_size=8."
+            ) from error
         if best := self.message_hub.get_info("best"):
             self._conclude(f"{Path(self.work_dir, 'best.pth')}: {headline(best)} on validation.")
         return model
@@ -141,23 +147,28 @@ class AgriRunner(Runner):
     @master_only
     def _store_config(self) -> None:
         """Under mmdet's usual name for it, and under one that our verbs can find."""
+        text = PlainConfig(
+            {k: v for k, v in self.cfg.to_dict().items() if k != "quiet"}
+        ).pretty_text
         for name in {RUN_CONFIG, Path(self.cfg.filename or RUN_CONFIG).name}:
             path = Path(self.work_dir, name)
             if path != Path(self.cfg.filename or "").resolve():
                 with replacing(path) as partial:
-                    partial.write_text(self.cfg.pretty_text, encoding="utf-8")
+                    partial.write_text(text, encoding="utf-8")
 
     def _conclude(self, summary: str) -> None:
         _say(f"{summary} {SYNTHETIC}" if self.synthetic else summary)
 
 
 def _report(dataset: Dataset, data_root: str) -> None:
-    for failure in dataset.failures[:NAMED_FAILURES]:
+    for failure in dataset.failures:
         _say(f"Left out: {failure}")
     if dataset.problems:
         kinds = Counter(problem.kind.replace("_", " ") for problem in dataset.problems)
         summary = ", ".join(f"{kind} ({count})" for kind, count in kinds.items())
-        _say(f"Notes on the data: {summary}. For each file, run: agri-mmdet check {data_root}")
+        _say(
+            f"Notes on the data: {summary}. For each file, run: agri-mmdet check {shlex.quote(data_root)}"
+        )
 
 
 @master_only

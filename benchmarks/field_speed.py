@@ -1,0 +1,106 @@
+"""Times what runs in the field: start-up, exported models and large photos.
+
+    python benchmarks/field_speed.py DATA --runs RUN... --peer-python peer/bin/python
+
+Each RUN is timed on the validation photos of its own data. DATA holds `traps`.
+"""
+
+import argparse
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+from common import ask_peer, median_ms
+
+from agri_mmdet import load
+from agri_mmdet.core.images import read_image, write_image
+from agri_mmdet.data.reading import read_dataset
+
+DEVICES = ["cpu", *(["openvino"] if importlib.util.find_spec("openvino") else [])]
+
+
+def command(*args: object) -> str:
+    """The best of three runs' wall time, and the peak memory."""
+    seconds = []
+    for _ in range(3):
+        started = time.perf_counter()
+        line = [sys.executable, "-m", "agri_mmdet", *map(str, args)]
+        usage = os.wait4(subprocess.Popen(line, stdout=subprocess.DEVNULL).pid, 0)
+        seconds.append(time.perf_counter() - started)
+        assert usage[1] == 0, args
+    return f"{min(seconds):.2f} s, {usage[2].ru_maxrss / 1024:.0f} MB"
+
+
+def validation_photos(data: str | Path, count: int) -> list[str]:
+    return [str(photo.path) for photo in read_dataset(data).splits["val"][:count]]
+
+
+def exported_against_mmdet(run: Path, scratch: Path) -> str:
+    import agri_mmdet.plugin.inference.export as export  # isort: skip (before mmdet)
+    from mmdet.apis import DetInferencer
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        stock = DetInferencer(
+            str(run / "run_config.py"), str(run / "best.pth"), "cpu", show_progress=False
+        )
+    photos = validation_photos(stock.cfg.data_root, 8)
+    stock_ms = median_ms(stock, photos)
+    export.export_onnx(run / "best.pth", scratch / "model.onnx")
+    line = f"{run}: DetInferencer {stock_ms:.0f} ms"
+    for device in DEVICES:
+        detect = load(scratch / "model.onnx", device)
+        ms = median_ms(lambda photo, d=detect: d(photo, d.candidate_thr), photos)
+        line += f"; {device} {ms:.0f} ms ({stock_ms / ms:.1f}x)"
+    return line
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--runs", nargs="*", type=Path, default=[])
+    parser.add_argument("--peer-python")
+    args = parser.parse_args()
+    traps = validation_photos(args.data / "traps", 16)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        out = ["--out", scratch / "out", "--overwrite"]
+        print("--help:", command("--help"))
+        print("predict, one photo:", command("predict", "traps", traps[0], *out))
+        print("predict, 77 photos:", command("predict", "traps", args.data / "traps", *out))
+        print(
+            "the same, --no-pictures:",
+            command("predict", "traps", args.data / "traps", *out, "--no-pictures"),
+        )
+        print("test, 20 photos:", command("test", "traps", args.data / "traps"))
+        rows = [np.hstack([read_image(photo) for photo in traps[row::4]]) for row in range(4)]
+        write_image(scratch / "large.jpg", np.vstack(rows))
+        del rows
+        print("predict, 50 megapixels:", command("predict", "traps", scratch / "large.jpg", *out))
+        if args.peer_python:
+            for device in DEVICES:
+                print(f"traps, {device}: {median_ms(load('traps', device), traps):.0f} ms")
+            job = dict(model="yolo26n", classes=1, folder=folder)
+            weights = ask_peer(args.peer_python, "untrained", **job)["weights"]
+            print(
+                "SAHI, ms:",
+                ask_peer(
+                    args.peer_python,
+                    "sliced",
+                    weights=weights,
+                    photos=traps[:6],
+                    scale=load("traps").card.scale.factor,
+                ),
+            )
+        for run in args.runs:
+            print(exported_against_mmdet(run, scratch), flush=True)
+
+
+if __name__ == "__main__":
+    main()

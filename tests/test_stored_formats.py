@@ -1,0 +1,57 @@
+"""What users stored under every released format still opens. Never regenerate these files."""
+
+import importlib.util
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mmengine.config import Config
+
+import agri_mmdet
+from agri_mmdet.core.boxes import iou
+from agri_mmdet.plugin import AgriRunner
+
+FORMATS = sorted(Path(__file__).parent.glob("stored/format*"))
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("file", ["model.pth", "model.onnx"])
+def test_a_stored_model_finds_the_same_objects(folder, file):
+    expected = json.loads((folder / "expected.json").read_text())
+    found = agri_mmdet.load(folder / file, "cpu")(folder / "synthetic.jpg")
+    assert found.counts() == expected["counts"]
+    np.testing.assert_allclose(found.boxes, expected["boxes"], atol=0.5)
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_a_stored_config_goes_on_from_a_stored_checkpoint(folder, insects, tmp_path):
+    cfg = Config.fromfile(folder / "config.py")
+    for split in ("train", "val", "test"):
+        cfg[f"{split}_dataloader"].dataset.data_root = str(insects)
+    cfg.update(work_dir=str(tmp_path), load_from=str(folder / "model.pth"), resume=True)
+    cfg.train_cfg.max_iters += 1
+    runner = AgriRunner.from_cfg(cfg)
+    runner.train()
+    assert runner.iter == cfg.train_cfg.max_iters
+    assert runner.message_hub.get_scalar("val/agri/ap50").current() > 0.5
+
+
+@pytest.mark.parametrize(("name", "classes"), [("traps", ("Insects",)), ("pears", ("pear",))])
+def test_a_bundled_model_runs_without_torch(name, classes, run):
+    script = (
+        "import sys; sys.modules['torch'] = None; import agri_mmdet, numpy;"
+        f"print(agri_mmdet.load({name!r})(numpy.full((700, 500, 3), 200, 'uint8')).counts())"
+    )
+    assert run("-c", script).strip() == str(dict.fromkeys(classes, 0))
+
+
+def test_openvino_finds_the_same_objects():
+    if not importlib.util.find_spec("openvino"):
+        pytest.skip("OpenVINO is not installed")
+    expected = json.loads((FORMATS[0] / "expected.json").read_text())
+    detect = agri_mmdet.load(FORMATS[0] / "model.onnx", "openvino")
+    for _ in range(4):  # past the point where it compiles for this size
+        found = detect(FORMATS[0] / "synthetic.jpg")
+        assert found.counts() == expected["counts"]
+        assert iou(found.boxes[:, None], np.array(expected["boxes"])).max(axis=1).min() > 0.9
