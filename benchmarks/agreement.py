@@ -2,7 +2,7 @@
 
     python benchmarks/agreement.py RUN DATA [--objects 300]
 
-Prints AP by mmdet's test loop, the torch predictor and the ONNX file, and the stitched photo's count
+Prints AP by mmdet's test loop, the torch predictor and the ONNX file, and that photo's count
 beside the sum of the counts on its parts. DATA's photos must share one size.
 """
 

@@ -94,10 +94,10 @@ def main() -> None:
         if args.peer_python:
             job = dict(model="yolo11n", size=640, batch=2 * batch, folder=scratch)
             yaml = as_yolo(pears, Path(scratch, "yolo"))
-            speed = ask_peer(args.peer_python, "training_speed", data=yaml, **job)
-            print(
-                f"YOLO11n at 640, batch {2 * batch}: {speed['images_per_second']:.1f} images a second"
-            )
+            speed = ask_peer(args.peer_python, "training_speed", data=yaml, **job)[
+                "images_per_second"
+            ]
+            print(f"YOLO11n at 640, batch {2 * batch}: {speed:.1f} images a second")
 
 
 if __name__ == "__main__":

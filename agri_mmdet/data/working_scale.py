@@ -35,4 +35,5 @@ def choose_working_scale(
     factor = min(1, input_size / side) if input_size else 1
     factor = min(np.clip(factor, smallest / median, (largest or np.inf) / median), MAX_ENLARGEMENT)
     longest = max(object_sizes([photo]).max() * e for photo, e in zip(photos, evened, strict=True))
-    return WorkingScale(round(float(factor), 4), side, fit_photo, round(float(longest * factor), 1))
+    in_working_px = (round(float(size * factor), 1) for size in (longest, median))
+    return WorkingScale(round(float(factor), 4), side, fit_photo, *in_working_px)

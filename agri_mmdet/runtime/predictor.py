@@ -1,6 +1,5 @@
 """From a photo to its objects: resizing, tiling, suppression and mapping back, for any back end."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,14 +14,13 @@ from agri_mmdet.core.suppression import nms
 from agri_mmdet.core.tiles import Tile, plan_tiles
 from agri_mmdet.data.annotations import Dataset
 from agri_mmdet.runtime.card import ModelCard
+from agri_mmdet.runtime.zoom import EVIDENCE_THR, evidence, likely_factors
 
 # (H, W, 3) uint8 BGR, sides a multiple of 32 -> boxes (K, 4) and scores (K, classes), float32.
 Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 # Two tiles may place one object either side of their seam, so both keep it this far past it.
 SEAM_SLACK = 0.25
-# A photo this many times larger or smaller than the training ones may show them at another zoom.
-OTHER_SIZE = 1.5
 
 
 class Predictor:
@@ -40,29 +38,16 @@ class Predictor:
     ) -> Detections:
         image = _checked(photo) if isinstance(photo, np.ndarray) else read_image(photo)
         score_thr = self.score_thr if score_thr is None else score_thr
-        factors = self._likely_factors(image.shape[1], image.shape[0])
+        factors = likely_factors(self.card.scale, image.shape[1], image.shape[0])
         if len(factors) == 1:
             return self._detect(image, factors[0], score_thr)
         # The choice must not depend on the threshold asked for.
-        tries = [self._detect(image, factor, min(score_thr, _EVIDENCE_THR)) for factor in factors]
-        found = max(tries, key=_evidence)
+        tries = {f: self._detect(image, f, min(score_thr, EVIDENCE_THR)) for f in factors}
+        found = tries[max(tries, key=lambda f: evidence(self.card.scale, f, tries[f]))]
         return found[found.scores >= score_thr]
 
     def trained_on(self, dataset: Dataset) -> bool:
         return self.card.trained_on(dataset)
-
-    def _likely_factors(self, width: int, height: int) -> list[float]:
-        """A photo of an unusual size shows either more ground or the same ground in more pixels."""
-        scale = self.card.scale
-        if not scale.photo_side:
-            return [scale.factor]
-        if abs(math.log(max(width, height) / scale.photo_side)) < math.log(OTHER_SIZE):
-            return [scale.factor_for(width, height)]
-        both = [scale.factor, scale.fitting(width, height)]
-        if scale.fit_photo:
-            return both[1:]
-        # Enlarging a small crop many times over only makes texture look like objects.
-        return both if both[1] <= 4 * scale.factor else both[:1]
 
     def _detect(self, photo: np.ndarray, factor: float, score_thr: float) -> Detections:
         height, width = photo.shape[:2]
@@ -90,14 +75,6 @@ class Predictor:
         depth = tile.depth(boxes)
         mine = depth > -SEAM_SLACK
         return boxes[mine], scores[mine], labels[mine], depth[mine] < 2 * SEAM_SLACK
-
-
-_EVIDENCE_THR = 0.25
-
-
-def _evidence(found: Detections) -> float:
-    """At the right scale a model is sure of many objects; at the wrong one, unsure of more."""
-    return float((found.scores[found.scores >= _EVIDENCE_THR] ** 4).sum())
 
 
 def _checked(image: np.ndarray) -> np.ndarray:

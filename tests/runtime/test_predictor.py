@@ -53,7 +53,7 @@ def test_boxes_come_back_in_the_photos_pixels():
 )
 def test_a_larger_photo_runs_at_the_scale_that_fits_its_objects(side, pitch):
     image, boxes = scene(900, 600, side, pitch)
-    found = predictor(photo_side=300)(image)
+    found = predictor(photo_side=300, typical_object=20)(image)
     assert len(found) == len(boxes)
     assert found.scores == pytest.approx(0.9)
 

@@ -79,9 +79,9 @@ class PhotoDetector(BaseDetector):
 
     def card(self) -> ModelCard:
         """What the model knows of itself; the classes and the threshold come from training."""
-        factor, side, fit_photo, largest = self.working_scale.tolist()
+        factor, side, fit_photo, *object_sizes = self.working_scale.tolist()
         suppression, candidate_thr = suppression_of(self.box_test_cfg)
-        scale = WorkingScale(factor, side, bool(fit_photo), largest)
+        scale = WorkingScale(factor, side, bool(fit_photo), *object_sizes)
         tile_side = (self.box_test_cfg or {}).get("tile_side", ModelCard.tile_side)
         return ModelCard((), scale, suppression, candidate_thr=candidate_thr, tile_side=tile_side)
 

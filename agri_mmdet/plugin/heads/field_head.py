@@ -63,7 +63,7 @@ class FieldNetHead(CandidateHead):
         return places[:, :2].repeat(1, 2) + offsets * places[:, 2:]
 
     def flatten(self, maps: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        """Edge logits (B, 4 * bins, cells), class logits (B, cells, classes), and the cells' places.
+        """Edge logits (B, 4 * bins, cells), class logits (B, cells, classes), and places.
 
         A place is x, y and the stride, in pixels: (cells, 3).
         """

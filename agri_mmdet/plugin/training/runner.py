@@ -167,7 +167,8 @@ def _report(dataset: Dataset, data_root: str) -> None:
         kinds = Counter(problem.kind.replace("_", " ") for problem in dataset.problems)
         summary = ", ".join(f"{kind} ({count})" for kind, count in kinds.items())
         _say(
-            f"Notes on the data: {summary}. For each file, run: agri-mmdet check {shlex.quote(data_root)}"
+            f"Notes on the data: {summary}. "
+            f"For each file, run: agri-mmdet check {shlex.quote(data_root)}"
         )
 
 

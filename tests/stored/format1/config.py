@@ -20,6 +20,7 @@ train_dataloader = dict(
                     photo_side=320.0,
                     fit_photo=False,
                     largest_object=44.0,
+                    typical_object=30.9,
                 ),
             ),
             dict(type='PackDetInputs'),
@@ -146,7 +147,13 @@ model = dict(
         vote_iou=0.65,
         tile_side=2048,
     ),
-    working_scale=dict(factor=1.0, photo_side=320.0, fit_photo=False, largest_object=44.0),
+    working_scale=dict(
+        factor=1.0,
+        photo_side=320.0,
+        fit_photo=False,
+        largest_object=44.0,
+        typical_object=30.9,
+    ),
 )
 on_cpu = []
 agri_mmdet_format = 1
