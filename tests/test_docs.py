@@ -9,10 +9,11 @@ import click
 import pytest
 
 import agri_mmdet.plugin
-from agri_mmdet.catalogue import ROOT, find_config, shipped_configs
+from agri_mmdet.catalogue import find_config, shipped_configs
 from agri_mmdet.cli.main import main
 from agri_mmdet.data.synthetic import write_sample
 
+ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("projects/*/*.md")])
 QUICK = {
     "train_cfg.validations": 1,

@@ -20,6 +20,7 @@ def choose_working_scale(
 ) -> WorkingScale:
     """Shrink photos to `input_size`, but only so far that the median object stays in `object_px`.
 
+    Nor are the smallest tenth shrunk below half of that range's lower end.
     At least one photo must hold an object.
     """
     photos = [photo for photo in photos if not photo.ignored.all()]
@@ -29,11 +30,13 @@ def choose_working_scale(
     fit_photo = bool(np.std(typical - np.log(sides)) < np.std(typical) - FIT_PHOTO_MARGIN)
     side = float(np.median(sides))
     evened = side / sides if fit_photo else np.ones(len(sides))
-    median = np.median(np.concatenate([s * e for s, e in zip(sizes, evened, strict=True)]))
+    all_sizes = np.concatenate([s * e for s, e in zip(sizes, evened, strict=True)])
+    tenth, median = np.percentile(all_sizes, [10, 50])
 
     smallest, largest = object_px
     factor = min(1, input_size / side) if input_size else 1
     factor = min(np.clip(factor, smallest / median, (largest or np.inf) / median), MAX_ENLARGEMENT)
+    factor = max(factor, min(1, smallest / 2 / tenth))
     longest = max(object_sizes([photo]).max() * e for photo, e in zip(photos, evened, strict=True))
     in_working_px = (round(float(size * factor), 1) for size in (longest, median))
     return WorkingScale(round(float(factor), 4), side, fit_photo, *in_working_px)

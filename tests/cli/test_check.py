@@ -72,7 +72,7 @@ def test_a_dataset_of_empty_photos_has_a_page(tmp_path):
     ("model", "expected"),
     [
         ("fieldnet", set()),
-        ("aircraft_yolov3_4scale", {"too_small"}),
+        ("aircraft_yolov3_4scale", set()),
         ("configs/logs_yolov4tiny_se_dsc.py", {"too_small", "too_crowded"}),
     ],
 )

@@ -26,3 +26,8 @@ def test_objects_that_grow_with_the_photo_make_photos_fit():
         [photo(side, side / 4) for side in (200, 400, 1600)], None, (20, 50)
     )
     assert [side / 4 * scale.factor_for(side, 1) for side in (200, 3000)] == pytest.approx([50, 50])
+
+
+def test_a_minority_of_small_objects_limits_the_shrinking():
+    photos = [photo(1000, 12)] * 2 + [photo(1000, 80)] * 8
+    assert choose_working_scale(photos, 250, (18, 64)).factor == 0.75

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -6,10 +8,11 @@ from mmengine.config import Config
 from mmengine.dataset import pseudo_collate
 
 import agri_mmdet
-from agri_mmdet.catalogue import ROOT, shipped_configs
+from agri_mmdet.catalogue import shipped_configs
 from agri_mmdet.data.suitability import grid_of
 from agri_mmdet.plugin.inference.export import export_onnx
 
+ROOT = Path(__file__).parents[2]
 OURS = [name for name in shipped_configs() if not name.startswith("example_")]
 EXAMPLES = [name for name in shipped_configs() if name.startswith("example_")]
 MAIN = [file.stem for file in sorted(ROOT.glob("configs/*.py"))]

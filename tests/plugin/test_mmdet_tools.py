@@ -11,7 +11,7 @@ import agri_mmdet
 from agri_mmdet.catalogue import ROOT
 
 TOOLS = Path(mmdet.__file__).parent / ".mim/tools"
-OUR_TEST = ROOT / "agri_mmdet/.mim/tools/test.py"
+OUR_TEST = Path(agri_mmdet.__file__).parent / ".mim/tools/test.py"
 SHORT = ["--cfg-options", "train_cfg.max_iters=2", "train_cfg.validations=1"]
 
 

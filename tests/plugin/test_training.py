@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from agri_mmdet.plugin.training.launch import open_config
 from agri_mmdet.plugin.training.launch import testing_runner as scoring_runner
 from agri_mmdet.plugin.training.muon import orthogonalise
 
-TRAIN, TEST = (ROOT / "agri_mmdet/.mim/tools" / name for name in ("train.py", "test.py"))
+TRAIN = Path(agri_mmdet.__file__).parent / ".mim/tools/train.py"
 SMALL = ["model.data_preprocessor.augment.crop_size=96", "train_cfg.validations=1"]
 TRAINING_PHOTO = dict(img_path="p.jpg", ori_shape=(500, 500))
 

@@ -6,8 +6,10 @@ import pytest
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.scaling import WorkingScale
+from agri_mmdet.core.suppression import Suppression
 from agri_mmdet.runtime.card import ModelCard
 from agri_mmdet.runtime.predictor import Predictor
+from agri_mmdet.runtime.sweeping import detect_under
 
 
 def white_squares(image):
@@ -73,3 +75,17 @@ def test_a_card_survives_json_and_a_newer_one_is_refused():
     assert ModelCard.from_json(card.to_json(), "m") == card
     with pytest.raises(UserError, match="Upgrade"):
         ModelCard.from_json(json.dumps({"format": 2}), "m")
+
+
+def test_a_sweep_runs_the_network_once_for_all_settings():
+    calls = []
+
+    def two_overlapping_boxes(image):
+        calls.append(image.shape)
+        return np.array([[0, 0, 10, 10], [2, 0, 12, 10]], np.float32), np.full((2, 1), 0.9, "f")
+
+    detector = Predictor(two_overlapping_boxes, ModelCard(("square",)))
+    found = detect_under(
+        detector, np.zeros((32, 32, 3), np.uint8), [Suppression(0.5), Suppression(0.9)]
+    )
+    assert (list(map(len, found)), len(calls)) == ([1, 2], 1)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -47,8 +48,7 @@ class SafeCheckpointHook(Hook):
         folder = Path(runner.work_dir)
         earlier = [folder / name for name in (BEST, LAST) if (folder / name).exists()]
         if earlier and runner.iter == 0:
-            shelf = folder / f"before_{runner.timestamp}"
-            shelf.mkdir()
+            shelf = Path(tempfile.mkdtemp(prefix=f"before_{runner.timestamp}_", dir=folder))
             for file in earlier:
                 file.rename(shelf / file.name)
             (folder / "last_checkpoint").unlink(missing_ok=True)

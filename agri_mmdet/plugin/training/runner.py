@@ -5,6 +5,7 @@ Configs name it as their `runner_type`, so mmdet's own scripts get all of this t
 
 import logging
 import shlex
+import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ import torch
 from mmdet.registry import RUNNERS
 from mmengine.config import Config
 from mmengine.dist import master_only
-from mmengine.logging import MMLogger
+from mmengine.logging import MessageHub, MMLogger
 from mmengine.runner import Runner
 from torch import nn
 
@@ -66,6 +67,10 @@ class AgriRunner(Runner):
             return super().build_model(model)
         except (KeyError, TypeError) as error:
             raise UserError(f"{self.cfg.filename}: mend its `model`: {error}") from error
+
+    def build_message_hub(self, message_hub: dict | None = None) -> MessageHub:
+        # Hubs are named by the second, so two quick runs in one process would share a best score.
+        return super().build_message_hub(message_hub or {"name": uuid.uuid4().hex})
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(*args, **kwargs)
