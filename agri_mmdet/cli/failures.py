@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from agri_mmdet.core.errors import UserError
 
-TRAINING_PACKAGES = {"torch", "torchvision", "mmcv", "mmdet", "mmengine", "onnx"}
+TRAINING_PACKAGES = {"torch", "torchvision", "mmcv", "mmdet", "mmengine"}
 
 
 def _fail(message: object) -> NoReturn:
@@ -29,6 +29,8 @@ def plain_failures() -> Iterator[None]:
             f"{where}{error.strerror or error}. Check the path, its permissions and the free space."
         )
     except ImportError as error:
+        if error.name == "onnx":
+            _fail("export needs onnx. Run: pip install onnx")
         if error.name in TRAINING_PACKAGES:
             _fail(
                 f"this needs {error.name}, which is not installed. In the agri_mmdet folder, run "
