@@ -38,6 +38,8 @@ def test_train_refuses_a_used_folder_and_resumes_it(cli, insects, tmp_path):
         (["--model", "yolo99"], "no such config"),
         (["--weights", "nothing.pth"], "no model there"),
         (["--cfg-options", "lr"], "KEY=VALUE"),
+        (["--cfg-options", "train_cfg.max_iter=5"], "max_iter"),
+        (["--weights", "traps", "--model", "fieldnet_large"], "another model's weights"),
         (["--resume"], "not a run's folder"),
     ],
 )

@@ -17,6 +17,7 @@ from mmdet.registry import RUNNERS
 from mmengine.config import Config
 from mmengine.dist import master_only
 from mmengine.logging import MessageHub, MMLogger
+from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
 from torch import nn
 
@@ -33,8 +34,10 @@ from agri_mmdet.plugin.training.conditions import (
 from agri_mmdet.plugin.training.config_text import FORMAT_VERSION, PlainConfig
 from agri_mmdet.plugin.training.fitting import fit
 from agri_mmdet.plugin.training.progress_hook import headline
+from agri_mmdet.plugin.training.vetting import refuse_other_classes, refuse_other_model
 
 SYNTHETIC = "SYNTHETIC SAMPLE: these figures say nothing about real photos. Give yours with --data."
+USELESS_AP50 = 0.05
 RUN_CONFIG = "run_config.py"
 # Fitted to the data, so weights that are only a starting point must not bring their own.
 FITTED_BUFFERS = ("class_count", "working_scale", "bbox_head.anchors")
@@ -63,10 +66,19 @@ class AgriRunner(Runner):
         return runner
 
     def build_model(self, model: Any) -> nn.Module:
-        try:
+        with self._blaming("model"):
             return super().build_model(model)
+
+    def build_train_loop(self, loop: Any) -> Any:
+        with self._blaming("train_cfg or train_dataloader"):
+            return super().build_train_loop(loop)
+
+    @contextmanager
+    def _blaming(self, section: str) -> Iterator[None]:
+        try:
+            yield
         except (KeyError, TypeError) as error:
-            raise UserError(f"{self.cfg.filename}: mend its `model`: {error}") from error
+            raise UserError(f"{self.cfg.filename}: mend its {section}: {error}") from error
 
     def build_message_hub(self, message_hub: dict | None = None) -> MessageHub:
         # Hubs are named by the second, so two quick runs in one process would share a best score.
@@ -106,25 +118,28 @@ class AgriRunner(Runner):
         checkpoint.get("meta", {}).pop("config", None)  # mmengine's resume would execute it
         return checkpoint
 
-    def _vet(self, filename: str) -> None:
-        card = card_of(read_checkpoint(filename), filename)
-        if card and (self._testing or self._resume):
+    def _vet(self, path: str) -> None:
+        checkpoint = read_checkpoint(path)
+        if not (card := card_of(checkpoint, path)):
+            return
+        if not self._loads_starting_point:
             loader = self.test_dataloader if self._testing else self.train_dataloader
-            classes = tuple(loader.dataset.metainfo["classes"])
-            if classes != card.classes:
-                raise UserError(
-                    f"{filename}: trained on the classes {list(card.classes)}, but the config's "
-                    f"data has {list(classes)}. Use the config in the run's folder, or --data."
-                )
+            refuse_other_classes(path, card, loader.dataset.metainfo["classes"])
             self.message_hub.update_info("score_thr", card.score_thr)
+        part = "backbone." if self._loads_starting_point else ""
+        model = self.model.module if is_model_wrapper(self.model) else self.model
+        refuse_other_model(path, checkpoint["state_dict"], model, part)
+
+    @property
+    def _loads_starting_point(self) -> bool:
+        return not (self._testing or self._resume)
 
     @contextmanager
     def _keeping_fitted_buffers(self) -> Iterator[None]:
-        starting_point = not (self._testing or self._resume)
         buffers = [
             (buffer, buffer.clone())
             for name, buffer in self.model.named_buffers()
-            if starting_point and name.endswith(FITTED_BUFFERS)
+            if self._loads_starting_point and name.endswith(FITTED_BUFFERS)
         ]
         yield
         for buffer, fitted in buffers:
@@ -140,6 +155,8 @@ class AgriRunner(Runner):
                 "--cfg-options train_dataloader.batch_size=8."
             ) from error
         if best := self.message_hub.get_info("best"):
+            if best.get("agri/ap50", 1) < USELESS_AP50:
+                _say("The model has learnt almost nothing. Train for longer, or at a lower rate.")
             self._conclude(f"{Path(self.work_dir, 'best.pth')}: {headline(best)} on validation.")
         return model
 
