@@ -77,9 +77,9 @@ def test_a_dataset_of_empty_photos_has_a_page(tmp_path):
     ],
 )
 def test_objects_too_small_or_crowded_for_the_model(tmp_path, model, expected):
-    rows = [f"a.png,egg,{x},0,{x + 12},12,0" for x in range(0, 240, 12)]
+    rows = [f"a.png,egg,{x},0,{x + 12},12,0" for x in range(0, 480, 12)]
     rows += [
-        f"a.png,moth,{x},{y},{x + 40},{y + 40},0" for x in range(0, 900, 60) for y in (99, 199)
+        f"a.png,moth,{x},{y},{x + 40},{y + 40},0" for x in range(0, 900, 60) for y in (99, 199, 299)
     ]
     data = write_table(tmp_path / "set", rows, side=1000)
     check(data, "--model", model, "--json", tmp_path / "check.json")

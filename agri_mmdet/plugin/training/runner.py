@@ -17,7 +17,6 @@ from mmdet.registry import RUNNERS
 from mmengine.config import Config
 from mmengine.dist import master_only
 from mmengine.logging import MessageHub, MMLogger
-from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
 from torch import nn
 
@@ -127,8 +126,7 @@ class AgriRunner(Runner):
             refuse_other_classes(path, card, loader.dataset.metainfo["classes"])
             self.message_hub.update_info("score_thr", card.score_thr)
         part = "backbone." if self._loads_starting_point else ""
-        model = self.model.module if is_model_wrapper(self.model) else self.model
-        refuse_other_model(path, checkpoint["state_dict"], model, part)
+        refuse_other_model(path, checkpoint["state_dict"], self.model, part)
 
     @property
     def _loads_starting_point(self) -> bool:

@@ -18,6 +18,8 @@ def refuse_other_classes(path: str, card: ModelCard, classes: Sequence[str]) -> 
 
 def refuse_other_model(path: str, weights: dict, model: nn.Module, part: str) -> None:
     """Every parameter whose name starts with `part` must be among the weights."""
+    while hasattr(model, "module"):  # DDP and test-time augmentation wrap it
+        model = model.get_submodule("module")
     for name, parameter in model.named_parameters():
         if name.startswith(part) and getattr(weights.get(name), "shape", None) != parameter.shape:
             raise UserError(
