@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from pathlib import Path
 from typing import Any
 
 from agri_mmdet.cli.failures import plain_failures
@@ -39,7 +40,7 @@ def train() -> None:
     )
     args = parser.parse_args()
     from agri_mmdet.plugin import AgriRunner
-    from agri_mmdet.plugin.training.launch import limit_time
+    from agri_mmdet.plugin.training.launch import limit_time, resume_from
 
     cfg = _config(args)
     if args.minutes is not None:
@@ -49,7 +50,7 @@ def train() -> None:
     if args.auto_scale_lr:
         cfg.merge_from_dict({"auto_scale_lr.enable": True})
     if args.resume:
-        cfg.resume, cfg.load_from = True, None if args.resume == "auto" else args.resume
+        resume_from(cfg, None if args.resume == "auto" else Path(args.resume))
     AgriRunner.from_cfg(cfg).train()
 
 

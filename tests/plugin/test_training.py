@@ -13,10 +13,10 @@ from mmengine.config import Config
 import agri_mmdet
 from agri_mmdet.catalogue import ROOT
 from agri_mmdet.data.synthetic import write_sample
-from agri_mmdet.plugin import AgriDataset, AgriMetric
+from agri_mmdet.plugin import AgriDataset, AgriMetric, AgriRunner
 from agri_mmdet.plugin.inference.checkpoint import read_checkpoint
 from agri_mmdet.plugin.training.config_text import PlainConfig
-from agri_mmdet.plugin.training.launch import open_config
+from agri_mmdet.plugin.training.launch import open_config, resume_from
 from agri_mmdet.plugin.training.launch import testing_runner as scoring_runner
 from agri_mmdet.plugin.training.muon import orthogonalise
 
@@ -78,6 +78,16 @@ def test_a_killed_run_resumes(insects, tmp_path, run):
     step = read_checkpoint(tmp_path / "last.pth")["meta"]["iter"]
     assert f"iter: {step}" in run(*command, f"train_cfg.max_iters={step + 2}", "--resume")
     assert read_checkpoint(tmp_path / "last.pth")["meta"]["iter"] == step + 2
+
+
+def test_a_timed_run_resumes_as_a_timed_one(make_runner, insects):
+    runner = make_runner("logs_yolov4tiny_se_dsc", "train_cfg.minutes=0.005")
+    runner.train()
+    cfg = open_config("logs_yolov4tiny_se_dsc", insects, [f"work_dir={runner.work_dir}"])
+    resume_from(cfg, None)
+    resumed = AgriRunner.from_cfg(cfg)
+    resumed.train()
+    assert (resumed.iter, resumed.cfg.optim_wrapper.optimizer.lr) == (runner.iter, 0.002)
 
 
 def test_two_processes_score_as_one_does(trained, insects, tmp_path, run):

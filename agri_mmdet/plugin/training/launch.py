@@ -33,6 +33,7 @@ def open_config(name: str | Path, data: str | Path | None, settings: Sequence[st
     cfg.merge_from_dict(chosen)
     for section in {"on_cpu", "when_timed"} & set(cfg):  # what the user set stays
         cfg[section] = [row for row in cfg[section] if row[0] not in chosen]
+    data = chosen.get("data_root") if data is None else data
     if data is not None:
         if not Path(data).exists():
             raise UserError(f"{data}: no such folder or file. Check the path to the data.")
@@ -57,6 +58,17 @@ def limit_time(cfg: Config, minutes: float) -> None:
             "ProgressLR schedule. Set those, or shorten the config's own schedule."
         )
     cfg.train_cfg.minutes = minutes
+
+
+def resume_from(cfg: Config, checkpoint: Path | None) -> None:
+    """Go on from `checkpoint`, or the run's latest, with the time limit that the run had."""
+    cfg.resume, cfg.load_from = True, checkpoint and str(checkpoint)
+    stored = (checkpoint.parent if checkpoint else Path(cfg.work_dir)) / RUN_CONFIG
+    if stored.is_file():
+        if minutes := Config.fromfile(stored).train_cfg.get("minutes"):
+            cfg.train_cfg.minutes = cfg.train_cfg.get("minutes") or minutes
+        else:
+            cfg.when_timed = []
 
 
 def testing_runner(cfg: Config, tta: bool = False, dump_to: str | None = None) -> AgriRunner:

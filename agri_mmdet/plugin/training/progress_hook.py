@@ -8,12 +8,7 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from rich.progress import Progress
 
-HEADLINE = {"AP": "ap", "AP50": "ap50", "count error": "count_error"}
-
-
-def headline(metrics: dict[str, float]) -> str:
-    known = {label: metrics.get(f"agri/{key}") for label, key in HEADLINE.items()}
-    return ", ".join(f"{label} {value:.1%}" for label, value in known.items() if value is not None)
+from agri_mmdet.plugin.training.screen import headline
 
 
 @HOOKS.register_module()

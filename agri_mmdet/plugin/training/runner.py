@@ -3,12 +3,10 @@
 Configs name it as their `runner_type`, so mmdet's own scripts get all of this too.
 """
 
-import logging
-import shlex
 import uuid
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +20,7 @@ from torch import nn
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.files import replacing
-from agri_mmdet.data.annotations import Dataset, Problem
+from agri_mmdet.data.annotations import Problem
 from agri_mmdet.plugin.inference.checkpoint import card_of, read_checkpoint
 from agri_mmdet.plugin.repairs import cpu_launch
 from agri_mmdet.plugin.training.conditions import (
@@ -32,7 +30,7 @@ from agri_mmdet.plugin.training.conditions import (
 )
 from agri_mmdet.plugin.training.config_text import FORMAT_VERSION, PlainConfig
 from agri_mmdet.plugin.training.fitting import fit
-from agri_mmdet.plugin.training.progress_hook import headline
+from agri_mmdet.plugin.training.screen import belongs_on_screen, headline, report_data, say
 from agri_mmdet.plugin.training.vetting import refuse_other_classes, refuse_other_model
 
 SYNTHETIC = "SYNTHETIC SAMPLE: these figures say nothing about real photos. Give yours with --data."
@@ -54,12 +52,12 @@ class AgriRunner(Runner):
         if cfg.get("agri_mmdet_format", FORMAT_VERSION) > FORMAT_VERSION:
             raise UserError(f"{cfg.filename}: written by a newer release. Upgrade agri_mmdet.")
         if synthetic := lacks_its_data(cfg):
-            _say(f"{SYNTHETIC} ({cfg.data_root} does not exist.)")
+            say(f"{SYNTHETIC} ({cfg.data_root} does not exist.)")
             use_synthetic_sample(cfg)
         adapt_to_conditions(cfg)
         dataset = fit(cfg)
         if dataset:
-            _report(dataset, cfg.data_root)
+            report_data(dataset, cfg.data_root)
         runner = super().from_cfg(cfg)
         runner.synthetic, runner.left_out = synthetic, dataset.failures if dataset else []
         return runner
@@ -85,16 +83,8 @@ class AgriRunner(Runner):
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(*args, **kwargs)
-        logger.handlers[0].addFilter(self._belongs_on_screen)
+        logger.handlers[0].addFilter(partial(belongs_on_screen, quiet=self.cfg.get("quiet", False)))
         return logger
-
-    def _belongs_on_screen(self, record: logging.LogRecord) -> bool:
-        """The environment, the config and the hooks' order go to the log file alone."""
-        text = record.getMessage().lstrip("\n-")
-        noise = ("System env", "Config:", "Hooks will", "Distributed training is not", "Exp name")
-        if text.startswith(noise) or "will be deprecated" in text or "paramwise_options" in text:
-            return False
-        return record.levelno >= logging.WARNING or not self.cfg.get("quiet")
 
     def dump_config(self) -> None:
         """Left to `train`, so that a test does not replace the config of the run that it scores."""
@@ -154,7 +144,7 @@ class AgriRunner(Runner):
             ) from error
         if best := self.message_hub.get_info("best"):
             if best.get("agri/ap50", 1) < USELESS_AP50:
-                _say("The model has learnt almost nothing. Train for longer, or at a lower rate.")
+                say("The model has learnt almost nothing. Train for longer, or at a lower rate.")
             self._conclude(f"{Path(self.work_dir, 'best.pth')}: {headline(best)} on validation.")
         return model
 
@@ -167,31 +157,15 @@ class AgriRunner(Runner):
     @master_only
     def _store_config(self) -> None:
         """Under mmdet's usual name for it, and under one that our verbs can find."""
-        text = PlainConfig(
-            {k: v for k, v in self.cfg.to_dict().items() if k != "quiet"}
-        ).pretty_text
+        settings = self.cfg.to_dict()
+        settings.pop("quiet", None)
+        settings.pop("when_timed", None)  # a run that goes on must keep its optimizer
+        text = PlainConfig(settings).pretty_text
         for name in {RUN_CONFIG, Path(self.cfg.filename or RUN_CONFIG).name}:
             path = Path(self.work_dir, name)
             if path != Path(self.cfg.filename or "").resolve():
-                with replacing(path) as partial:
-                    partial.write_text(text, encoding="utf-8")
+                with replacing(path) as file:
+                    file.write_text(text, encoding="utf-8")
 
     def _conclude(self, summary: str) -> None:
-        _say(f"{summary} {SYNTHETIC}" if self.synthetic else summary)
-
-
-def _report(dataset: Dataset, data_root: str) -> None:
-    for failure in dataset.failures:
-        _say(f"Left out: {failure}")
-    if dataset.problems:
-        kinds = Counter(problem.kind.replace("_", " ") for problem in dataset.problems)
-        summary = ", ".join(f"{kind} ({count})" for kind, count in kinds.items())
-        _say(
-            f"Notes on the data: {summary}. "
-            f"For each file, run: agri-mmdet check {shlex.quote(data_root)}"
-        )
-
-
-@master_only
-def _say(text: str) -> None:
-    print(text, flush=True)
+        say(f"{summary} {SYNTHETIC}" if self.synthetic else summary)

@@ -1,0 +1,41 @@
+"""What a run shows in the terminal. Its log file holds everything."""
+
+import logging
+import shlex
+from collections import Counter
+
+from mmengine.dist import master_only
+
+from agri_mmdet.data.annotations import Dataset
+
+_HEADLINE = {"AP": "ap", "AP50": "ap50", "count error": "count_error"}
+_BOILERPLATE = ("System env", "Config:", "Hooks will", "Distributed training is not", "Exp name")
+
+
+@master_only
+def say(text: str) -> None:
+    print(text, flush=True)
+
+
+def headline(metrics: dict[str, float]) -> str:
+    known = {label: metrics.get(f"agri/{key}") for label, key in _HEADLINE.items()}
+    return ", ".join(f"{label} {value:.1%}" for label, value in known.items() if value is not None)
+
+
+def belongs_on_screen(record: logging.LogRecord, quiet: bool) -> bool:
+    text = record.getMessage().lstrip("\n-")
+    if text.startswith(_BOILERPLATE) or "will be deprecated" in text or "paramwise_options" in text:
+        return False
+    return record.levelno >= logging.WARNING or not quiet
+
+
+def report_data(dataset: Dataset, data_root: str) -> None:
+    for failure in dataset.failures:
+        say(f"Left out: {failure}")
+    if dataset.problems:
+        kinds = Counter(problem.kind.replace("_", " ") for problem in dataset.problems)
+        summary = ", ".join(f"{kind} ({count})" for kind, count in kinds.items())
+        say(
+            f"Notes on the data: {summary}. "
+            f"For each file, run: agri-mmdet check {shlex.quote(data_root)}"
+        )
