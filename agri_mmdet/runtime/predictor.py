@@ -51,8 +51,8 @@ class Predictor:
 
     def _detect(self, photo: np.ndarray, factor: float, score_thr: float) -> Detections:
         height, width = photo.shape[:2]
-        size = (max(1, round(width * factor)), max(1, round(height * factor)))
         image = resize(photo, factor)
+        size = (image.shape[1], image.shape[0])
         tiles = plan_tiles(*size, self.card.tile_side, self.card.scale.largest_object)
         parts = [self._detect_in_tile(image, tile, score_thr) for tile in tiles]
         boxes, scores, labels, at_seam = (np.concatenate(c) for c in zip(*parts, strict=True))
