@@ -29,6 +29,7 @@ def without_objects(sample):
 def test_it_trains_and_predicts(name, make_runner):
     runner = make_runner(name, *FEW_ROIS)
     model, dataset = runner.model, runner.train_dataloader.dataset
+    model.init_weights()  # as `train` does: until then mmdet's L2Norm holds stray memory
     optimizer = runner.build_optim_wrapper(runner.optim_wrapper)
     first_kernel = next(weights for weights in model.parameters() if weights.requires_grad)
     before = first_kernel.clone()
@@ -51,6 +52,7 @@ def test_our_modules_work_in_stock_configs(name, make_runner):
         name, "train_dataloader.num_workers=0", "train_dataloader.persistent_workers=False"
     )
     runner.message_hub.update_info("epoch", 0)
+    runner.model.init_weights()
     losses = runner.model.train_step(
         next(iter(runner.train_dataloader)), runner.build_optim_wrapper(runner.optim_wrapper)
     )
