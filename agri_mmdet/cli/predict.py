@@ -4,6 +4,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,7 +69,8 @@ def command(
         click.echo(f"Continuing an unfinished run: {done} of {len(sources)} files are done.")
     with _keeping_results(folder, out):
         with progress("Counting", count_frames(folder.to_do)) as advance:
-            survey(folder.to_do, lambda image: predictor(image, job.score_thr), folder, advance)
+            detect = partial(predictor, score_thr=job.score_thr)
+            survey(folder.to_do, predictor.read, detect, folder, advance)
         totals = folder.close(finished=True)
 
     for failure in folder.failures:

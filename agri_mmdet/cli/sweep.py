@@ -20,7 +20,6 @@ FIGURES = ("ap", "ap50", "count_error")
 @overwrite_option
 def command(model: str, data: Path, out: Path, device: str | None, overwrite: bool) -> None:
     """Plot accuracy against the NMS threshold and Soft-NMS's sigma."""
-    from agri_mmdet.core.images import read_image
     from agri_mmdet.data.reading import read_dataset
     from agri_mmdet.loading import load
     from agri_mmdet.measure.evaluation import evaluate
@@ -41,7 +40,9 @@ def command(model: str, data: Path, out: Path, device: str | None, overwrite: bo
     found = []
     with progress("Sweeping", len(photos)) as advance:
         for photo in photos:
-            found.append(detect_under(predictor, read_image(photo.path), list(settings.values())))
+            found.append(
+                detect_under(predictor, predictor.read(photo.path), list(settings.values()))
+            )
             advance()
     scores = {
         key: evaluate(photos, under, predictor.classes).figures

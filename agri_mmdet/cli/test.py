@@ -74,7 +74,7 @@ def _score(
 ) -> "Summary":
     from agri_mmdet import loading
     from agri_mmdet.data.annotations import Dataset
-    from agri_mmdet.data.corruptions import CORRUPTIONS
+    from agri_mmdet.data.corruptions import CORRUPTIONS, read_under
     from agri_mmdet.data.reading import read_dataset
     from agri_mmdet.measure.evaluation import evaluate
     from agri_mmdet.measure.scored_photos import choose_photos
@@ -92,14 +92,14 @@ def _score(
     corruptions = CORRUPTIONS if robustness else {}
 
     with progress("Testing", len(sources) * (1 + len(corruptions))) as advance:
-        found, failures = detect_in_photos(sources, detect, advance)
+        found, failures = detect_in_photos(sources, predictor.read, detect, advance)
         if not found:
             raise UserError(f"None of the photos could be read.\n{failures[0]}")
         labelled = dict(zip(sources, scored.photos, strict=True))
         truths = [labelled[source] for source in found]
         corrupted = {}
         for name, corrupt in corruptions.items():
-            under = detect_in_photos(list(found), detect, advance, corrupt)[0]
+            under = detect_in_photos(list(found), partial(read_under, corrupt), detect, advance)[0]
             corrupted[name] = evaluate(truths, list(under.values()), classes, threshold).figures
     return Summary(
         model,

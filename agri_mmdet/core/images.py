@@ -4,7 +4,8 @@ import io
 import os
 import struct
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -24,6 +25,12 @@ _PILLOW_PLUGINS = {b"\xff\xd8": "Jpeg", b"\x89P": "Png", b"RI": "WebP", b"BM": "
 _PILLOW_PLUGINS |= {b"II": "Tiff", b"MM": "Tiff"}
 _END_MARKERS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 _ORIENTATION_TAG = 274
+_LARGE_PIXELS = 2_000_000
+_REDUCED_MODES = {
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+}
 
 # Cameras write odd metadata, and Pillow warns of each case. `catch_warnings` is not thread-safe.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
@@ -43,21 +50,53 @@ class Header(NamedTuple):
         return self.stored_width, self.stored_height
 
 
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """An upright photo, whose uint8 BGR pixels may be 2, 4 or 8 times coarser than its size."""
+
+    pixels: np.ndarray
+    width: int
+    height: int
+
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> "Photo":
+        return cls(pixels, pixels.shape[1], pixels.shape[0])
+
+    @property
+    def is_reduced(self) -> bool:
+        return self.pixels.shape[1] < self.width
+
+
 def read_image(path: str | Path) -> np.ndarray:
     """The upright photo as (H, W, 3) uint8 BGR."""
+    return read_photo(path).pixels
+
+
+def read_photo(path: str | Path, needed: Callable[[int, int], float] = lambda *size: 1) -> Photo:
+    """`needed` gives, for a width and height, the share of them that the caller will keep.
+
+    A large JPEG is decoded no finer than that, which is up to three times as fast.
+    """
     with _open(path) as file:
         header = _parse_header(file, path)
         file.seek(0)
         encoded = np.frombuffer(file.read(), np.uint8)
+    kind, (width, height) = _PILLOW_PLUGINS[bytes(encoded[:2])], header.upright_size
+    mode = cv2.IMREAD_COLOR
+    if kind == "Jpeg" and width * height >= _LARGE_PIXELS:
+        for times, reduced in _REDUCED_MODES.items():
+            # A remainder would be padded, and the boxes would shift.
+            if width % times == height % times == 0 and times * needed(width, height) <= 1:
+                mode = reduced
     # Which formats OpenCV turns by itself depends on its version; labels need one answer.
     try:
-        image = cv2.imdecode(encoded, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+        image = cv2.imdecode(encoded, mode | cv2.IMREAD_IGNORE_ORIENTATION)
     except cv2.error:
         image = None
     if image is None:
         raise _damaged(path, "its pixels cannot be decoded")
     # OpenCV turns a TIFF whatever the flags say.
-    return image if bytes(encoded[:2]) in (b"II", b"MM") else _upright(image, header.orientation)
+    return Photo(image if kind == "Tiff" else _upright(image, header.orientation), width, height)
 
 
 def read_header(path: str | Path) -> Header:

@@ -1,9 +1,13 @@
 """The working scale: how much a photo is resized before a model sees it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+
+Window = tuple[int, int, int, int]  # xyxy
+_MOST_PIXELS_HELD = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -24,12 +28,39 @@ class WorkingScale:
         return self.fitting(width, height) if self.fit_photo else self.factor
 
 
-def resize(image: np.ndarray, factor: float) -> np.ndarray:
-    height, width = image.shape[:2]
-    size = (max(1, round(width * factor)), max(1, round(height * factor)))
-    if size == (width, height):
-        return image
-    # Bilinear is several times faster, and skips no pixel down to half size.
-    return cv2.resize(
-        image, size, interpolation=cv2.INTER_AREA if factor < 0.5 else cv2.INTER_LINEAR
-    )
+def scaled_size(width: int, height: int, factor: float) -> tuple[int, int]:
+    return max(1, round(width * factor)), max(1, round(height * factor))
+
+
+def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """To a width and height, in bilinear steps of at most a half, which skip no pixel.
+
+    That is several times as fast as `INTER_AREA`, and is how a JPEG decoder reduces a photo.
+    """
+    while (now := (image.shape[1], image.shape[0])) != size:
+        step = [max(wanted, -(-side // 2)) for wanted, side in zip(size, now, strict=True)]
+        image = cv2.resize(image, step)
+    return image
+
+
+def resized_windows(image: np.ndarray, size: tuple[int, int]) -> Callable[[Window], np.ndarray]:
+    """What cuts windows from the resized image. A huge enlargement is never held whole."""
+    if size[0] <= image.shape[1] or size[0] * size[1] <= _MOST_PIXELS_HELD:
+        whole = resize(image, size)
+        return lambda window: whole[window[1] : window[3], window[0] : window[2]]
+    steps = np.divide(image.shape[1::-1], size)
+
+    def enlarge(window: Window) -> np.ndarray:
+        start, end = np.array(window[:2]), np.array(window[2:])
+        # Cut first: OpenCV warps no image of over 32,767 pixels a side.
+        low = np.maximum(start * steps - 1, 0).astype(int)
+        high = np.ceil(end * steps + 1).astype(int)
+        return cv2.warpAffine(
+            image[low[1] : high[1], low[0] : high[0]],
+            np.column_stack([np.diag(steps), (start + 0.5) * steps - 0.5 - low]),
+            (end - start).tolist(),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+
+    return enlarge

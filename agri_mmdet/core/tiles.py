@@ -18,21 +18,19 @@ class Tile:
     window: tuple[int, int, int, int]  # xyxy of the pixels that the network sees
     owned: tuple[float, float, float, float]  # xyxy; infinite at the image's edge
 
-    def cut(self, image: np.ndarray) -> np.ndarray:
-        """The window's pixels, padded on the right and below to a multiple of `GRID`."""
-        x1, y1, x2, y2 = self.window
-        pixels, below, right = image[y1:y2, x1:x2], (y1 - y2) % GRID, (x1 - x2) % GRID
-        if below or right:
-            return cv2.copyMakeBorder(
-                pixels, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(BLANK,) * 3
-            )
-        return np.ascontiguousarray(pixels)
-
     def depth(self, boxes: np.ndarray) -> np.ndarray:
         """How far each centre lies inside the owned part, in box sizes; negative outside it."""
         centres = (boxes[:, :2] + boxes[:, 2:]) / 2
         inside = np.minimum(centres - self.owned[:2], self.owned[2:] - centres)
         return (inside / np.maximum(boxes[:, 2:] - boxes[:, :2], 1)).min(axis=1)
+
+
+def pad_to_grid(pixels: np.ndarray) -> np.ndarray:
+    """On the right and below."""
+    below, right = (-side % GRID for side in pixels.shape[:2])
+    if not (below or right):
+        return np.ascontiguousarray(pixels)
+    return cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(BLANK,) * 3)
 
 
 def _round_up(length: float) -> int:

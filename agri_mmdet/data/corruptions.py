@@ -4,9 +4,12 @@ The aircraft paper names these four but not their strength, so the strengths are
 """
 
 from collections.abc import Callable
+from pathlib import Path
 
 import cv2
 import numpy as np
+
+from agri_mmdet.core.images import Photo, read_image
 
 
 def fog(image: np.ndarray) -> np.ndarray:
@@ -33,6 +36,10 @@ def overexposure(image: np.ndarray) -> np.ndarray:
 
 def _expose(image: np.ndarray, stops: float) -> np.ndarray:
     return cv2.convertScaleAbs(image, alpha=2 ** (stops / 2.2))  # pixels hold light ** (1 / 2.2)
+
+
+def read_under(corrupt: Callable[[np.ndarray], np.ndarray], path: Path) -> Photo:
+    return Photo.of(corrupt(read_image(path)))
 
 
 CORRUPTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

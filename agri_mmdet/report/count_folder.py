@@ -9,7 +9,7 @@ import numpy as np
 
 from agri_mmdet.core.detections import Detections
 from agri_mmdet.core.errors import UserError
-from agri_mmdet.core.images import write_image
+from agri_mmdet.core.images import read_image, write_image
 from agri_mmdet.data.annotations import LabelledPhoto
 from agri_mmdet.report.count_files import counts_row, write_counts, write_detections
 from agri_mmdet.report.count_page import Totals, picture_name, write_count_page
@@ -52,7 +52,7 @@ class CountFolder:
     def add(self, frame: Frame, found: Detections) -> None:
         if not self._begun:
             self._begin()
-        height, width = frame.image.shape[:2]
+        width, height = frame.photo.width, frame.photo.height
         record = Record(frame.source, width, height, frame.number, frame.seconds, found)
         if self._job.pictures:
             self._write_picture(frame, found)
@@ -124,13 +124,14 @@ class CountFolder:
 
     def _write_picture(self, frame: Frame, found: Detections) -> None:
         path = self._out / picture_name(frame.source)
-        paint_boxes(frame.image, found.boxes, found.labels, found.classes, found.scores)
+        picture = read_image(frame.source.path) if frame.photo.is_reduced else frame.photo.pixels
+        paint_boxes(picture, found.boxes, found.labels, found.classes, found.scores)
         if frame.number is None:
-            write_image(path, frame.image)
+            write_image(path, picture)
             return
-        height, width = frame.image.shape[:2]
+        height, width = picture.shape[:2]
         self._video = self._video or VideoWriter(path, frame.rate, (width, height))
-        self._video.write(frame.image)
+        self._video.write(picture)
 
     def _close_video(self) -> None:
         video, self._video = self._video, None

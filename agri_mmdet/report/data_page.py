@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from agri_mmdet.core.errors import UserError
-from agri_mmdet.core.images import read_image, write_image
+from agri_mmdet.core.images import read_photo, write_image
+from agri_mmdet.core.scaling import resize, scaled_size
 from agri_mmdet.data.annotations import Dataset, LabelledPhoto, object_sizes
 from agri_mmdet.data.summary import grouped_problems, objects_per_photo, summarise
 from agri_mmdet.report.pages import render
@@ -88,15 +88,12 @@ def _choose_samples(dataset: Dataset) -> list[tuple[str, LabelledPhoto]]:
 def _sample(
     classes: tuple[str, ...], split: str, photo: LabelledPhoto, out: Path, link: str
 ) -> dict[str, str]:
+    factor = _PICTURE_SIDE / max(photo.width, photo.height)
     try:
-        image = read_image(photo.path)
+        pixels = read_photo(photo.path, lambda *size: factor).pixels
     except UserError as error:
         return {"link": "", "caption": str(error)}
-    factor = _PICTURE_SIDE / max(photo.width, photo.height)
-    size = max(1, round(photo.width * factor)), max(1, round(photo.height * factor))
-    image = cv2.resize(
-        image, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
-    )
+    image = resize(pixels, scaled_size(photo.width, photo.height, factor))
     boxes, counted = photo.boxes * factor, ~photo.ignored
     outline(image, boxes[photo.ignored], _IGNORED_GREY)
     write_image(out / link, draw_boxes(image, boxes[counted], photo.labels[counted], classes))

@@ -1,6 +1,7 @@
 """From a photo to its objects: resizing, tiling, suppression and mapping back, for any back end."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +9,13 @@ import numpy as np
 from agri_mmdet.core.boxes import clip
 from agri_mmdet.core.detections import Detections
 from agri_mmdet.core.errors import UserError
-from agri_mmdet.core.images import read_image
-from agri_mmdet.core.scaling import resize
+from agri_mmdet.core.images import Photo, read_photo
+from agri_mmdet.core.scaling import resized_windows, scaled_size
 from agri_mmdet.core.suppression import nms
-from agri_mmdet.core.tiles import Tile, plan_tiles
+from agri_mmdet.core.tiles import Tile, pad_to_grid, plan_tiles
 from agri_mmdet.data.annotations import Dataset
 from agri_mmdet.runtime.card import ModelCard
-from agri_mmdet.runtime.zoom import EVIDENCE_THR, evidence, likely_factors
+from agri_mmdet.runtime.zoom import EVIDENCE_THR, at_better_factor, likely_factors
 
 # (H, W, 3) uint8 BGR, sides a multiple of 32 -> boxes (K, 4) and scores (K, classes), float32.
 Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -34,27 +35,32 @@ class Predictor:
         self.candidate_thr = card.candidate_thr
 
     def __call__(
-        self, photo: str | Path | np.ndarray, score_thr: float | None = None
+        self, photo: str | Path | np.ndarray | Photo, score_thr: float | None = None
     ) -> Detections:
-        image = _checked(photo) if isinstance(photo, np.ndarray) else read_image(photo)
+        if not isinstance(photo, Photo):
+            photo = Photo.of(_checked(photo)) if isinstance(photo, np.ndarray) else self.read(photo)
         score_thr = self.score_thr if score_thr is None else score_thr
-        factors = likely_factors(self.card.scale, image.shape[1], image.shape[0])
+        factors = likely_factors(self.card.scale, photo.width, photo.height)
         if len(factors) == 1:
-            return self._detect(image, factors[0], score_thr)
+            return self._detect(photo, factors[0], score_thr)
         # The choice must not depend on the threshold asked for.
-        tries = {f: self._detect(image, f, min(score_thr, EVIDENCE_THR)) for f in factors}
-        found = tries[max(tries, key=lambda f: evidence(self.card.scale, f, tries[f]))]
+        detect = partial(self._detect, score_thr=min(score_thr, EVIDENCE_THR))
+        found = at_better_factor(self.card.scale, photo, detect)
         return found[found.scores >= score_thr]
+
+    def read(self, path: str | Path) -> Photo:
+        """The photo, in no more detail than this model will look at."""
+        return read_photo(path, lambda *size: max(likely_factors(self.card.scale, *size)))
 
     def trained_on(self, dataset: Dataset) -> bool:
         return self.card.trained_on(dataset)
 
-    def _detect(self, photo: np.ndarray, factor: float, score_thr: float) -> Detections:
-        height, width = photo.shape[:2]
-        image = resize(photo, factor)
-        size = (image.shape[1], image.shape[0])
+    def _detect(self, photo: Photo, factor: float, score_thr: float) -> Detections:
+        width, height = photo.width, photo.height
+        size = scaled_size(width, height, factor)
+        cut = resized_windows(photo.pixels, size)
         tiles = plan_tiles(*size, self.card.tile_side, self.card.scale.largest_object)
-        parts = [self._detect_in_tile(image, tile, score_thr) for tile in tiles]
+        parts = [self._detect_in_tile(cut(tile.window), tile, score_thr) for tile in tiles]
         boxes, scores, labels, at_seam = (np.concatenate(c) for c in zip(*parts, strict=True))
         kept = ~at_seam
         for label in np.unique(labels[at_seam]):
@@ -68,9 +74,9 @@ class Predictor:
         return Detections(boxes, scores, labels, self.classes)[order]
 
     def _detect_in_tile(
-        self, image: np.ndarray, tile: Tile, score_thr: float
+        self, pixels: np.ndarray, tile: Tile, score_thr: float
     ) -> tuple[np.ndarray, ...]:
-        boxes, scores, labels = self.card.suppression(*self.network(tile.cut(image)), score_thr)
+        boxes, scores, labels = self.card.suppression(*self.network(pad_to_grid(pixels)), score_thr)
         boxes = boxes + np.array(tile.window[:2] * 2, np.float32)
         depth = tile.depth(boxes)
         mine = depth > -SEAM_SLACK

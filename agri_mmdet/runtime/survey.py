@@ -7,13 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import Protocol
-
-import numpy as np
 
 from agri_mmdet.core.detections import Detections
 from agri_mmdet.core.errors import UserError
-from agri_mmdet.core.images import read_image
+from agri_mmdet.core.images import Photo
 from agri_mmdet.runtime.sources import Source
 from agri_mmdet.runtime.video import VideoReader
 
@@ -26,7 +25,7 @@ class Frame:
     """A photo, or one frame of a video."""
 
     source: Source
-    image: np.ndarray
+    photo: Photo
     number: int | None = None  # in a video, from 0
     seconds: float = 0.0
     rate: float = 0.0  # frames a second
@@ -48,7 +47,8 @@ class Recorder(Protocol):
 
 def survey(
     sources: Sequence[Source],
-    detect: Callable[[np.ndarray], Detections],
+    read: Callable[[Path], Photo],
+    detect: Callable[[Photo], Detections],
     recorder: Recorder,
     advance: Callable[[], None],
 ) -> None:
@@ -58,7 +58,7 @@ def survey(
     `advance` is called for each frame.
     """
     with ThreadPoolExecutor(_READERS) as readers, ThreadPoolExecutor(1) as writer:
-        photos = _read_photos([source for source in sources if not source.is_video], readers)
+        photos = _read_photos([source for source in sources if not source.is_video], read, readers)
         videos = _one_ahead(
             _read_videos([source for source in sources if source.is_video]), readers
         )
@@ -73,7 +73,7 @@ def survey(
             if isinstance(item, End):
                 last = writer.submit(record, last, recorder.end, item)
                 continue
-            found = detect(item.image)
+            found = detect(item.photo)
             if last:
                 last.result()
             last = writer.submit(recorder.add, item, found)
@@ -84,13 +84,13 @@ def survey(
 
 def detect_in_photos(
     photos: Sequence[Source],
-    detect: Callable[[np.ndarray], Detections],
+    read: Callable[[Path], Photo],
+    detect: Callable[[Photo], Detections],
     advance: Callable[[], None],
-    alter: Callable[[np.ndarray], np.ndarray] = np.asarray,
 ) -> tuple[dict[Source, Detections], list[str]]:
-    """What is found in each photo once `alter` has changed it, and why any could not be read."""
+    """What is found in each photo, and why any could not be read."""
     collector = _Collector()
-    survey(photos, lambda image: detect(alter(image)), collector, advance)
+    survey(photos, read, detect, collector, advance)
     return collector.found, collector.failures
 
 
@@ -116,25 +116,27 @@ def count_frames(sources: Sequence[Source]) -> int:
     return frames
 
 
-def _read_photos(photos: list[Source], readers: ThreadPoolExecutor) -> Iterator[Frame | End]:
+def _read_photos(
+    photos: list[Source], read: Callable[[Path], Photo], readers: ThreadPoolExecutor
+) -> Iterator[Frame | End]:
     waiting = deque(photos)
-    reading: deque[tuple[Source, Future[np.ndarray]]] = deque()
+    reading: deque[tuple[Source, Future[Photo]]] = deque()
 
     def read_ahead(depth: float) -> None:
         while waiting and len(reading) < max(1, min(_READERS, int(depth))):
-            reading.append((waiting[0], readers.submit(read_image, waiting.popleft().path)))
+            reading.append((waiting[0], readers.submit(read, waiting.popleft().path)))
 
     read_ahead(1)
     while reading:
         source, future = reading.popleft()
         try:
-            image = future.result()
+            photo = future.result()
         except UserError as error:
             read_ahead(1)
             yield End(source, str(error))
         else:
-            read_ahead(_BYTES_READ_AHEAD / image.nbytes)
-            yield Frame(source, image)
+            read_ahead(_BYTES_READ_AHEAD / photo.pixels.nbytes)
+            yield Frame(source, photo)
             yield End(source)
 
 
@@ -143,7 +145,7 @@ def _read_videos(videos: list[Source]) -> Iterator[Frame | End]:
         try:
             video = VideoReader(source.path)
             for number, (seconds, image) in enumerate(video):
-                yield Frame(source, image, number, seconds, video.rate)
+                yield Frame(source, Photo.of(image), number, seconds, video.rate)
         except UserError as error:
             yield End(source, str(error))
         else:

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from agri_mmdet.core.detections import Detections
+from agri_mmdet.core.images import Photo
 from agri_mmdet.core.suppression import Suppression
 from agri_mmdet.runtime.predictor import Predictor
 
 
 def detect_under(
-    predictor: Predictor, image: np.ndarray, settings: Sequence[Suppression]
+    predictor: Predictor, photo: Photo, settings: Sequence[Suppression]
 ) -> list[Detections]:
     seen: dict[tuple, tuple[np.ndarray, np.ndarray]] = {}
 
@@ -22,4 +23,4 @@ def detect_under(
         return seen[key]
 
     cards = (replace(predictor.card, suppression=suppression) for suppression in settings)
-    return [Predictor(network, card)(image, card.candidate_thr) for card in cards]
+    return [Predictor(network, card)(photo, card.candidate_thr) for card in cards]

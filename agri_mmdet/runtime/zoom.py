@@ -1,11 +1,13 @@
 """A photo of an unusual size shows either more ground or the same ground in more pixels."""
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from agri_mmdet.core.boxes import areas
 from agri_mmdet.core.detections import Detections
+from agri_mmdet.core.images import Photo
 from agri_mmdet.core.scaling import WorkingScale
 
 # A photo this many times larger or smaller than the training ones is of an unusual size.
@@ -14,6 +16,9 @@ OTHER_SIZE = 1.25
 MAX_ENLARGEMENT = 4
 EVIDENCE_THR = 0.25
 SIZE_SPREAD = 0.35  # of a photo's median object about the training one, in log size
+# From this zoom on, and with this much evidence for it, three samples stand for the costly whole.
+SAMPLED_ZOOM, SAMPLED_EVIDENCE = 3.5, 1.0
+SAMPLED_PLACES = ((0.3, 0.3), (0.7, 0.7))
 
 
 def likely_factors(scale: WorkingScale, width: int, height: int) -> list[float]:
@@ -23,6 +28,35 @@ def likely_factors(scale: WorkingScale, width: int, height: int) -> list[float]:
     if scale.fit_photo or 1 / OTHER_SIZE < zoom < OTHER_SIZE or zoom > MAX_ENLARGEMENT:
         return [scale.factor_for(width, height)]
     return [scale.factor, scale.fitting(width, height)]
+
+
+def at_better_factor(
+    scale: WorkingScale, photo: Photo, detect: Callable[[Photo, float], Detections]
+) -> Detections:
+    fitting = scale.fitting(photo.width, photo.height)
+    fitted = detect(photo, fitting)
+    for_fitting, zoom = evidence(scale, fitting, fitted), scale.factor / fitting
+    if zoom >= SAMPLED_ZOOM and for_fitting >= SAMPLED_EVIDENCE:
+        # Bare ground would prove nothing, so one sample is of the surest object.
+        centres = [fitted.boxes[0].reshape(2, 2).mean(axis=0) / (photo.width, photo.height)]
+        samples = (_sample(photo, centre, zoom) for centre in (*centres, *SAMPLED_PLACES))
+        if all(
+            zoom**2 * evidence(scale, scale.factor, detect(sample, scale.factor)) < for_fitting
+            for sample in samples
+        ):
+            return fitted
+    whole = detect(photo, scale.factor)
+    return fitted if for_fitting > evidence(scale, scale.factor, whole) else whole
+
+
+def _sample(photo: Photo, centre: Sequence[float], zoom: float) -> Photo:
+    """A part as large as a training photo, about a centre given in shares of the photo."""
+    held = np.array(photo.pixels.shape[1::-1])
+    reduction = photo.width // held[0]
+    size = np.ceil(held / zoom).astype(int)
+    left, top = np.clip(held * centre - size / 2, 0, held - size).astype(int)
+    pixels = photo.pixels[top : top + size[1], left : left + size[0]]
+    return Photo(pixels, *(size * reduction).tolist())
 
 
 def evidence(scale: WorkingScale, factor: float, found: Detections) -> float:

@@ -10,13 +10,14 @@ from click.testing import CliRunner
 from agri_mmdet import loading
 from agri_mmdet.cli.main import main
 from agri_mmdet.core.detections import Detections
-from agri_mmdet.core.images import write_image
+from agri_mmdet.core.images import Photo, read_photo, write_image
 
 
 class BlobDetector:
     """Class 0 is blue and class 1 is red. A blob's score is its brightness."""
 
     score_thr, candidate_thr = 0.5, 0.01
+    read = staticmethod(read_photo)
 
     def __init__(self, classes=("moth", "fly")):
         self.classes = classes
@@ -24,7 +25,8 @@ class BlobDetector:
         self.calls = 0
         self.before_call = {}  # number of the call, from 1 -> what to do first
 
-    def __call__(self, bgr, score_thr=None):
+    def __call__(self, photo, score_thr=None):
+        bgr = photo.pixels if isinstance(photo, Photo) else photo
         self.calls += 1
         self.before_call.get(self.calls, lambda: None)()
         rows = []

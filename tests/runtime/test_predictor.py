@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from agri_mmdet.core.errors import UserError
+from agri_mmdet.core.images import Photo, read_image, write_image
 from agri_mmdet.core.scaling import WorkingScale
 from agri_mmdet.core.suppression import Suppression
 from agri_mmdet.runtime.card import ModelCard
@@ -86,6 +87,54 @@ def test_a_sweep_runs_the_network_once_for_all_settings():
 
     detector = Predictor(two_overlapping_boxes, ModelCard(("square",)))
     found = detect_under(
-        detector, np.zeros((32, 32, 3), np.uint8), [Suppression(0.5), Suppression(0.9)]
+        detector, Photo.of(np.zeros((32, 32, 3), np.uint8)), [Suppression(0.5), Suppression(0.9)]
     )
     assert (list(map(len, found)), len(calls)) == ([1, 2], 1)
+
+
+def counting_pixels(detector):
+    seen = []
+    detector.network = lambda image: seen.append(image[..., 0].size) or white_squares(image)
+    return seen
+
+
+def test_a_far_finer_photo_is_not_searched_whole_at_full_size():
+    image, boxes = scene(2400, 1600, side=160, pitch=240)
+    detector = predictor(photo_side=300, typical_object=20)
+    seen = counting_pixels(detector)
+    assert len(detector(image)) == len(boxes)
+    assert sum(seen) < 0.1 * 2400 * 1600
+
+
+def test_a_few_giants_do_not_hide_a_wide_ground_of_usual_objects():
+    image, boxes = scene(2400, 1600, side=20, pitch=60)
+    image[:400] = 0
+    for left in (100, 900, 1700):
+        image[100:260, left : left + 160] = 255
+    usual = sum(box[3] > 400 for box in boxes)
+    assert len(predictor(photo_side=300, typical_object=20)(image)) == usual + 3
+
+
+def test_a_huge_enlargement_gives_the_boxes_of_a_whole_one(monkeypatch):
+    image, boxes = scene(900, 700, side=8, pitch=14)
+    detector = predictor(factor=2.5, largest_object=20)
+    whole = sorted(detector(image).boxes.tolist())
+    monkeypatch.setattr("agri_mmdet.core.scaling._MOST_PIXELS_HELD", 0)
+    monkeypatch.setattr(cv2, "resize", None)
+    assert len(whole) == len(boxes)
+    np.testing.assert_allclose(sorted(detector(image).boxes.tolist()), whole, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("size", "factor", "decoded"), [(2000, 0.2, 500), (2002, 0.2, 1001), (2001, 0.2, 2001)]
+)
+def test_a_large_jpeg_gives_its_pixels_boxes_from_a_reduced_decoding(
+    size, factor, decoded, tmp_path
+):
+    image, boxes = scene(size, 1200, side=100, pitch=160)
+    write_image(tmp_path / "a.jpg", image)
+    detector = predictor(factor=factor)
+    assert detector.read(tmp_path / "a.jpg").pixels.shape[1] == decoded
+    found = detector(tmp_path / "a.jpg").boxes
+    np.testing.assert_array_equal(found, detector(read_image(tmp_path / "a.jpg")).boxes)
+    np.testing.assert_allclose(sorted(found.tolist()), boxes, atol=1.01 / factor)

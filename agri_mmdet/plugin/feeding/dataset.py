@@ -10,7 +10,7 @@ from mmdet.registry import DATASETS, TRANSFORMS
 from mmengine.dataset import BaseDataset
 
 from agri_mmdet.core.images import read_image
-from agri_mmdet.core.scaling import WorkingScale, resize
+from agri_mmdet.core.scaling import WorkingScale, resize, scaled_size
 from agri_mmdet.data.annotations import LabelledPhoto
 from agri_mmdet.data.reading import read_dataset
 
@@ -117,7 +117,8 @@ class ResizeToWorkingScale(BaseTransform):
 
     def transform(self, results: dict) -> dict:
         height, width = results["img"].shape[:2]
-        image = resize(results["img"], self.scale.factor_for(width, height))
+        size = scaled_size(width, height, self.scale.factor_for(width, height))
+        image = resize(results["img"], size)
         factors = (image.shape[1] / width, image.shape[0] / height)
         results["gt_bboxes"].rescale_(factors)
         return results | {"img": image, "img_shape": image.shape[:2], "scale_factor": factors}
