@@ -28,6 +28,16 @@ def as_yolo(data: Path, folder: Path) -> str:
     return str(folder.resolve() / "data.yaml")
 
 
+def as_detections(rows: Sequence[Sequence], classes: Sequence[str]) -> list:
+    """From the peer's rows of corners, score and class for each photo."""
+    import numpy as np
+
+    from agri_mmdet import Detections  # here, since the peer's environment lacks it
+
+    arrays = (np.array(of_photo, np.float32).reshape(-1, 6) for of_photo in rows)
+    return [Detections(a[:, :4], a[:, 4], a[:, 5].astype(int), classes) for a in arrays]
+
+
 def median_ms(detect: Callable[[str], object], photos: Sequence[str]) -> float:
     """Per photo, after three photos of warm-up."""
     for photo in photos[:3]:

@@ -1,6 +1,6 @@
 """Times what runs in the field: start-up, exported models and large photos.
 
-    python benchmarks/field_speed.py DATA --runs RUN... --peer-python peer/bin/python
+    python benchmarks/field_speed.py DATA --runs RUN...
 
 Each RUN is timed on the validation photos of its own data. DATA holds `traps`.
 """
@@ -16,7 +16,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from common import ask_peer, median_ms
+from common import median_ms
 
 from agri_mmdet import load
 from agri_mmdet.core.images import read_image, write_image
@@ -65,7 +65,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", nargs="*", type=Path, default=[])
-    parser.add_argument("--peer-python")
     args = parser.parse_args()
     traps = validation_photos(args.data / "traps", 16)
     with tempfile.TemporaryDirectory() as folder:
@@ -83,21 +82,6 @@ def main() -> None:
         write_image(scratch / "large.jpg", np.vstack(rows))
         del rows
         print("predict, 50 megapixels:", command("predict", "traps", scratch / "large.jpg", *out))
-        if args.peer_python:
-            for device in DEVICES:
-                print(f"traps, {device}: {median_ms(load('traps', device), traps):.0f} ms")
-            job = dict(model="yolo26n", classes=1, folder=folder)
-            weights = ask_peer(args.peer_python, "untrained", **job)["weights"]
-            print(
-                "SAHI, ms:",
-                ask_peer(
-                    args.peer_python,
-                    "sliced",
-                    weights=weights,
-                    photos=traps[:6],
-                    scale=load("traps").card.scale.factor,
-                ),
-            )
         for run in args.runs:
             print(exported_against_mmdet(run, scratch), flush=True)
 

@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -36,9 +37,9 @@ def untrained(model: str, classes: int, folder: str) -> dict:
     return {"weights": f"{folder}/untrained.pt"}
 
 
-def train(model: str, data: str, size: int, epochs: int, folder: str) -> dict:
+def train(model: str, data: str, size: int, folder: str, **schedule: object) -> dict:
     yolo = YOLO(f"{model}.yaml")
-    yolo.train(data=data, imgsz=size, epochs=epochs, project=folder, **FROM_SCRATCH)
+    yolo.train(data=data, imgsz=size, project=folder, **FROM_SCRATCH, **schedule)
     return {"weights": str(yolo.trainer.best)}
 
 
@@ -83,24 +84,47 @@ def latency(weights: str, size: int, photos: list[str]) -> dict:
     return times
 
 
-def sliced(weights: str, photos: list[str], scale: float) -> dict:
-    """SAHI with its usual overlap, by back end, in slices that come to 640 px at `scale`."""
+def slice_data(labels: str, photos: str, side: int, folder: str) -> dict:
+    """SAHI's own slicing of a COCO file and its photos, for training on."""
+    from sahi.slicing import slice_coco
+
+    overlap = dict(overlap_height_ratio=0, overlap_width_ratio=0)
+    slice_coco(labels, photos, "slices", folder, slice_height=side, slice_width=side, **overlap)
+    return {}
+
+
+def sliced(weights: str, photos: list[str], side: int) -> dict:
+    """SAHI with its usual overlap, in slices of `side` that are run at 640 px.
+
+    The time is by back end, at SAHI's own threshold. The boxes go down to a score of 0.01, and
+    are given for each of SAHI's ways to merge them.
+    """
     from sahi import AutoDetectionModel
     from sahi.predict import get_sliced_prediction
 
-    side = round(640 / scale)
     options = dict(slice_height=side, slice_width=side, perform_standard_pred=False, verbose=0)
-    times = {}
+    times, found = {}, {}
     for kind in ("onnx", "openvino"):
         file = YOLO(weights).export(format=kind, imgsz=640)
         model = AutoDetectionModel.from_pretrained("ultralytics", model_path=file, device="cpu")
-        times[kind] = median_ms(lambda p, m=model: get_sliced_prediction(p, m, **options), photos)
-    return times
+        detect = partial(get_sliced_prediction, detection_model=model, **options)
+        times[kind] = median_ms(detect, photos)
+    model.confidence_threshold = 0.01
+    for merge, overlap in (("GREEDYNMM", "IOS"), ("NMS", "IOU")):
+        merging = dict(
+            postprocess_type=merge, postprocess_match_metric=overlap, force_postprocess_type=True
+        )
+        found[merge] = [
+            [
+                [*map(float, box.bbox.to_xyxy()), float(box.score.value), int(box.category.id)]
+                for box in detect(photo, **merging).object_prediction_list
+            ]
+            for photo in photos
+        ]
+    return {"ms": times, "found": found}
 
 
 if __name__ == "__main__":
     job = json.loads(sys.argv[1])
-    tasks = {
-        task.__name__: task for task in (untrained, train, training_speed, predict, latency, sliced)
-    }
-    print("\n" + json.dumps(tasks[job.pop("task")](**job)))
+    tasks = (untrained, train, training_speed, predict, latency, slice_data, sliced)
+    print("\n" + json.dumps({task.__name__: task for task in tasks}[job.pop("task")](**job)))

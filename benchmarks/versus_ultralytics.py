@@ -11,11 +11,10 @@ import importlib.util
 import json
 from pathlib import Path
 
-import numpy as np
 import torch
-from common import agri_mmdet, as_yolo, ask_peer, median_ms
+from common import agri_mmdet, as_detections, as_yolo, ask_peer, median_ms
 
-from agri_mmdet import Detections, load
+from agri_mmdet import load
 from agri_mmdet.data.annotations import Dataset
 from agri_mmdet.data.reading import read_dataset
 from agri_mmdet.measure.evaluation import evaluate
@@ -58,10 +57,7 @@ def theirs(
                 python, "train", data=yaml, size=size, epochs=args.peer_epochs or epochs, **job
             )
         rows = ask_peer(python, "predict", weights=weights, size=size, photos=photos)["found"]
-        arrays = (np.array(of_photo, np.float32).reshape(-1, 6) for of_photo in rows)
-        found = [
-            Detections(a[:, :4], a[:, 4], a[:, 5].astype(int), dataset.classes) for a in arrays
-        ]
+        found = as_detections(rows, dataset.classes)
     return found, ask_peer(
         python, "latency", weights=weights, size=size, photos=photos[:TIMED_PHOTOS]
     )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from agri_mmdet.cli import training_options
+from agri_mmdet.cli.options import minutes_option, settings_option
 
 
 @click.command("alternate")
@@ -13,8 +13,8 @@ from agri_mmdet.cli import training_options
     "--model", default="rice_cascade_softnms", show_default=True, help="A two-stage config."
 )
 @click.option("--out", required=True, type=Path, metavar="DIR", help="For the four steps' runs.")
-@training_options.minutes
-@training_options.settings
+@minutes_option
+@settings_option
 def command(
     data: Path, model: str, out: Path, minutes: float | None, settings: tuple[str, ...]
 ) -> None:

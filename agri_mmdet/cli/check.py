@@ -35,10 +35,11 @@ def command(data: Path, model: str, json_file: Path | None, out: Path | None) ->
     from agri_mmdet.data.reading import read_dataset
     from agri_mmdet.data.suitability import grid_of, suitability_problems
     from agri_mmdet.data.summary import summarise
+    from agri_mmdet.report.folder import protect_other_files
 
     grid_of(model)  # a mistyped name should not wait for a long read
     if json_file:
-        _protect_labels(json_file)
+        protect_other_files(json_file, "problems")
     dataset = read_dataset(data)
     dataset.problems += suitability_problems(dataset, model, str(data))
     summary = summarise(dataset)
@@ -53,15 +54,6 @@ def command(data: Path, model: str, json_file: Path | None, out: Path | None) ->
 
         click.echo(f"\nReport: {write_data_page(dataset, data, out)}")
     sys.exit(1 if dataset.failures else 0)
-
-
-def _protect_labels(json_file: Path) -> None:
-    """`--json annotations.json` is an easy slip, and would destroy the labels."""
-    from agri_mmdet.core.errors import UserError
-
-    content = json_file.read_bytes() if json_file.is_file() else b""
-    if b'"problems"' not in content and (b'"annotations"' in content or b'"shapes"' in content):
-        raise UserError(f"{json_file}: this file holds labels. Give --json another name.")
 
 
 def _print_contents(summary: dict[str, Any]) -> None:

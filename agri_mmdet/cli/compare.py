@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from agri_mmdet.cli import training_options
+from agri_mmdet.cli.options import minutes_option, settings_option
 
 
 @click.command("compare")
@@ -22,8 +22,8 @@ from agri_mmdet.cli import training_options
 @click.option(
     "--seeds", type=click.IntRange(1), default=1, help="Runs a model, for mean and spread."
 )
-@training_options.minutes
-@training_options.settings
+@minutes_option
+@settings_option
 def command(
     data: Path,
     more_models: tuple[str, ...],

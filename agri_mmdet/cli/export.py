@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
+from agri_mmdet.cli.options import overwrite_option
 from agri_mmdet.core.errors import UserError
 
 
 @click.command("export")
 @click.argument("model")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The .onnx file.")
-@click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+@overwrite_option
 def command(model: str, out: Path, overwrite: bool) -> None:
     """Write a model as one ONNX file, checked against torch."""
     from agri_mmdet.core.files import replacing

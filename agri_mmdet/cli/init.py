@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
-from agri_mmdet.cli import training_options
+from agri_mmdet.cli.options import config_option, settings_option
 from agri_mmdet.core.errors import UserError
 
 
 @click.command("init")
 @click.argument("data", type=click.Path(path_type=Path))
-@training_options.model_name
+@config_option
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The .py file.")
-@training_options.settings
+@settings_option
 def command(data: Path, model: str, out: Path, settings: tuple[str, ...]) -> None:
     """Write a self-contained mmdet config for this data."""
     if out.suffix != ".py":

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from agri_mmdet.cli.options import overwrite_option
 from agri_mmdet.core.errors import UserError
 
 
@@ -16,7 +17,7 @@ from agri_mmdet.core.errors import UserError
     help="A .pdf of four sheets, or a .png of the first.",
 )
 @click.option("--paper", type=click.Choice(["a4", "letter", "a3"]), default="a4", show_default=True)
-@click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+@overwrite_option
 def command(out: Path, paper: str, overwrite: bool) -> None:
     """Write the printable marker sheets that `scale` measures by."""
     from agri_mmdet.report.marker_sheet import PAPERS, write_marker_sheets

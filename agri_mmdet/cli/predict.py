@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agri_mmdet.cli.model_options import device_option, overwrite_option, score_thr_option
+from agri_mmdet.cli.options import device_option, overwrite_option, score_thr_option
 from agri_mmdet.cli.progress import progress
 from agri_mmdet.core.errors import UserError
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agri_mmdet.cli.model_options import Number, device_option, overwrite_option, score_thr_option
+from agri_mmdet.cli.options import Number, device_option, overwrite_option, score_thr_option
 from agri_mmdet.cli.progress import progress
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.measure.volume import STANDARDS

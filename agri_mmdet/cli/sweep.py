@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from agri_mmdet.cli.model_options import device_option, overwrite_option
+from agri_mmdet.cli.options import device_option, overwrite_option
 from agri_mmdet.cli.progress import progress
 
 VALUES = [step / 10 for step in range(1, 10)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agri_mmdet.cli.model_options import device_option, overwrite_option, score_thr_option
+from agri_mmdet.cli.options import device_option, overwrite_option, score_thr_option
 from agri_mmdet.cli.progress import progress
 from agri_mmdet.core.errors import UserError
 
@@ -45,10 +45,10 @@ def command(
     overwrite: bool,
 ) -> None:
     """Measure a model's accuracy and counting error on labelled photos."""
-    from agri_mmdet.report.evaluation_summary import protect_other_files
+    from agri_mmdet.report.folder import protect_other_files
 
     if json_file:
-        protect_other_files(json_file)
+        protect_other_files(json_file, "best_score_thr")
     if out:
         from agri_mmdet.report.evaluation_page import claim_evaluation_folder, write_evaluation
 

@@ -3,11 +3,29 @@
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from agri_mmdet.core.outputs import output_below
 from agri_mmdet.data.annotations import Problem
 from agri_mmdet.data.formats import yolo
 from agri_mmdet.data.inventory import Inventory
 from agri_mmdet.data.labels import Labels
 from agri_mmdet.data.pairing import PhotoIndex
+
+
+def without_predictions(
+    inventory: Inventory, all_labels: list[Labels], problems: list[Problem]
+) -> list[Labels]:
+    """What `predict` wrote counts only where there is nothing better, and its labels first."""
+    is_output = output_below(inventory.root)
+    ranks = [2 if labels.predicted else int(is_output(labels.source)) for labels in all_labels]
+    best, kept, unused = min(ranks, default=0), [], {}
+    for labels, rank in zip(all_labels, ranks, strict=True):
+        if rank == best:
+            kept.append(labels)
+        else:
+            unused[labels.source if labels.predicted else labels.source.parent] = None
+    message = "a model's output; not used. Copy labels that you have corrected beside their photos."
+    problems += [Problem("predicted_labels", str(path), message) for path in unused]
+    return kept
 
 
 def collect_claims(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.images import IMAGE_SUFFIXES, find_files
+from agri_mmdet.core.outputs import output_below
 from agri_mmdet.data.layout import is_structural
 
 LABEL_SUFFIXES = frozenset({".xml", ".json", ".txt", ".csv", ".tsv"})
@@ -47,6 +48,9 @@ def take_inventory(path: str | Path) -> Inventory:
             break
         files += _siblings(root)
         root = root.parent
+    is_output = output_below(root)
+    # Of our own output, only label files may be meant: users correct those.
+    files = [file for file in files if file.suffix in (".xml", ".txt") or not is_output(file)]
     files.sort(key=lambda file: file.parts)
     photos = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
     texts = [file for file in files if file.suffix.lower() not in IMAGE_SUFFIXES]

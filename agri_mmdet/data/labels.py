@@ -23,6 +23,7 @@ class Labels:
     size: tuple[float, float] | None = None  # width and height as declared
     fractions: bool = False  # corners are fractions of the photo's size, not pixels
     split: str | None = None
+    predicted: bool = False  # the file is the `detections.json` of `predict`
     declared_classes: tuple[str, ...] = ()
     fault: str | None = None  # why the photo must be left out
     names: list[str] = field(default_factory=list)

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
+from agri_mmdet.data.annotations import SPLITS
+
 _SPLIT_WORDS = {
     **dict.fromkeys(("train", "training", "trainval", "训练集"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "验证集"), "val"),
@@ -33,7 +35,7 @@ def meaning(folder_name: str) -> str:
 
 def is_structural(folder_name: str) -> bool:
     """Whether a folder is part of a dataset's layout, so that the dataset starts above it."""
-    return bool(folder_name) and meaning(folder_name) in ("", "train", "val", "test")
+    return bool(folder_name) and meaning(folder_name) in ("", *SPLITS)
 
 
 @lru_cache(maxsize=4096)
@@ -43,7 +45,7 @@ def place(folders: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def split_of_folders(folders: tuple[str, ...]) -> str | None:
-    return next((word for word in place(folders)[::-1] if word in ("train", "val", "test")), None)
+    return next((word for word in place(folders)[::-1] if word in SPLITS), None)
 
 
 def split_of_file(path: Path) -> str | None:

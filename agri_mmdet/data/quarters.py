@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from agri_mmdet.core.images import read_image, write_image
+from agri_mmdet.core.tiles import BLANK
 from agri_mmdet.data.annotations import Dataset, LabelledPhoto
 
 _QUARTERS = ((0, 0), (1, 0), (0, 1), (1, 1))  # column, row
-_PADDING_GREY = 114
 
 
 def compose_quarters(dataset: Dataset, folder: Path) -> Dataset:
@@ -52,7 +52,7 @@ def _compose(sources: list[tuple[LabelledPhoto, np.ndarray]], path: Path) -> Lab
     # The photos' middles meet at one point; where sizes differ, the rim is padded.
     meeting = np.where(is_far, 0, middles).max(axis=0)
     width, height = (meeting + np.where(is_far, sizes - middles, 0).max(axis=0)).tolist()
-    canvas = np.full((height, width, 3), _PADDING_GREY, np.uint8)
+    canvas = np.full((height, width, 3), BLANK, np.uint8)
     boxes, labels, ignored = [], [], []
     for (photo, image), size, middle, far in zip(sources, sizes, middles, is_far, strict=True):
         start, end = np.where(far, middle, 0), np.where(far, size, middle)

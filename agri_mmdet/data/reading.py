@@ -7,7 +7,7 @@ from pathlib import Path
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.images import read_header
 from agri_mmdet.data.annotations import FAILURES, SPLITS, Dataset, LabelledPhoto, Problem
-from agri_mmdet.data.claims import backgrounds, choose_labels, collect_claims
+from agri_mmdet.data.claims import backgrounds, choose_labels, collect_claims, without_predictions
 from agri_mmdet.data.class_names import unify_classes
 from agri_mmdet.data.copies import group_copies
 from agri_mmdet.data.inventory import Inventory, take_inventory
@@ -29,8 +29,10 @@ def read_dataset(path: str | Path, classes: Sequence[str] | None = None) -> Data
     inventory = take_inventory(path)
     problems: list[Problem] = []
     all_labels = read_label_files(inventory, classes, problems)
+    label_files = {labels.source for labels in all_labels}
+    all_labels = without_predictions(inventory, all_labels, problems)
     index = PhotoIndex(inventory)
-    listed = listed_splits(inventory, index, {labels.source for labels in all_labels}, problems)
+    listed = listed_splits(inventory, index, label_files, problems)
     claims = collect_claims(inventory, index, all_labels, problems)
     chosen = choose_labels(claims, problems)
     formats = Counter(labels.format for labels in chosen.values())

@@ -23,6 +23,7 @@ PROBLEM_TITLES = {
     "background_image": "Photos without a label file (background)",
     "split_list": "Split lists that name missing photos",
     "second_labels": "Photos labelled twice",
+    "predicted_labels": "Labels that a model wrote (not used)",
     "conflicting_classes": "Boxes with two classes",
     "class_spelling": "Class names tidied",
     "declared_size": "Declared sizes that differ from the photo's",

@@ -9,7 +9,7 @@ from agri_mmdet.core.boxes import areas
 from agri_mmdet.core.detections import Detections
 from agri_mmdet.data.annotations import LabelledPhoto
 from agri_mmdet.measure.curves import RECALL_POINTS, Curve
-from agri_mmdet.measure.matching import Pairs, Ranking, Truths, match, overlapping_pairs
+from agri_mmdet.measure.matching import Pairs, Ranking, Truths, match, possible_matches
 from agri_mmdet.measure.threshold import best_counting_threshold
 
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
@@ -49,7 +49,7 @@ class Evaluation:
     ) -> None:
         self.classes = classes
         self._truths, self._ranking, self._photos = truths, ranking, photos
-        self._pairs = overlapping_pairs(ranking, truths)
+        self._pairs = possible_matches(ranking, truths)
         same_class = ranking.labels[self._pairs.detection] == truths.labels[self._pairs.truth]
         self._class_pairs = self._pairs[same_class]
 

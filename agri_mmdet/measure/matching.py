@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agri_mmdet.core.boxes import areas, intersections
+from agri_mmdet.core.boxes import areas, intersections, ragged_range
 from agri_mmdet.core.detections import Detections
 from agri_mmdet.data.annotations import LabelledPhoto
 
@@ -73,7 +73,7 @@ class Pairs:
         return self[np.argsort(2 * self.detection + set_aside[self.truth], kind="stable")]
 
 
-def overlapping_pairs(ranking: Ranking, truths: Truths) -> Pairs:
+def possible_matches(ranking: Ranking, truths: Truths) -> Pairs:
     """Every pair in one photo with IoU of 0.5 or more, whatever the classes.
 
     As for COCO's crowds, the overlap with an ignored box is the share of the detection inside it.
@@ -136,9 +136,8 @@ def _centred_pairs(ranking: Ranking, truths: Truths) -> Iterator[tuple[np.ndarra
     sizes = np.maximum(stops - starts, 0)
     cuts = np.flatnonzero(np.diff(sizes.cumsum() // _PAIRS_AT_ONCE)) + 1
     for batch in np.split(np.arange(len(sizes)), cuts):
-        size = sizes[batch]
-        truth = np.repeat(batch, size)
-        place = np.arange(len(truth)) + np.repeat(starts[batch] - (size.cumsum() - size), size)
+        in_batch, place = ragged_range(starts[batch], sizes[batch])
+        truth = batch[in_batch]
         level = (y[place] >= top[truth]) & (y[place] <= bottom[truth])
         yield by_place[place[level]], truth[level]
 

@@ -10,10 +10,11 @@ import numpy as np
 from agri_mmdet.core.detections import Detections
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.images import read_image, write_image
+from agri_mmdet.core.outputs import own_folder
 from agri_mmdet.data.annotations import LabelledPhoto
 from agri_mmdet.report.count_files import counts_row, write_counts, write_detections
 from agri_mmdet.report.count_page import Totals, picture_name, write_count_page
-from agri_mmdet.report.folder import PICTURES, claim, own_folder
+from agri_mmdet.report.folder import PICTURES, claim
 from agri_mmdet.report.pictures import paint_boxes
 from agri_mmdet.report.tables import append_csv
 from agri_mmdet.runtime.journal import Journal, Record

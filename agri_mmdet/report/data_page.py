@@ -6,6 +6,7 @@ import numpy as np
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.images import read_photo, write_image
+from agri_mmdet.core.outputs import own_folder
 from agri_mmdet.core.scaling import resize, scaled_size
 from agri_mmdet.data.annotations import Dataset, LabelledPhoto, object_sizes
 from agri_mmdet.data.summary import grouped_problems, objects_per_photo, summarise
@@ -26,6 +27,7 @@ _IGNORED_GREY = (160, 160, 160)
 def write_data_page(dataset: Dataset, data: Path, out: Path) -> Path:
     """Write the page and its pictures into `out`, and return the page's path."""
     summary = summarise(dataset)
+    own_folder(out / _FILES)
     samples = [
         _sample(dataset.classes, split, photo, out, f"{_FILES}/sample_{number}.jpg")
         for number, (split, photo) in enumerate(_choose_samples(dataset))

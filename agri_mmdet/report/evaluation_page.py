@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from agri_mmdet.core.images import read_image, write_image
+from agri_mmdet.core.outputs import own_folder
 from agri_mmdet.report.evaluation_plots import plot_confusion, plot_counts, plot_precision_recall
 from agri_mmdet.report.evaluation_summary import Summary
 from agri_mmdet.report.figure_names import HEADLINE, PERCENTAGES, figure_table
-from agri_mmdet.report.folder import PICTURES, claim, own_folder
+from agri_mmdet.report.folder import PICTURES, claim
 from agri_mmdet.report.pages import render
 from agri_mmdet.report.pictures import draw_legend, outline
 from agri_mmdet.report.tables import write_csv

@@ -4,14 +4,11 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.files import replacing
 from agri_mmdet.measure.evaluation import Evaluation, Figures
 from agri_mmdet.measure.scored_photos import ScoredPhotos
 from agri_mmdet.report.figure_names import HEADLINE, figure_table
 from agri_mmdet.runtime.sources import Source
-
-_SIGNATURE = b'"best_score_thr"'
 
 
 @dataclass(frozen=True)
@@ -62,12 +59,3 @@ class Summary:
         }
         with replacing(path.resolve()) as partial:
             partial.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
-
-
-def protect_other_files(json_file: Path) -> None:
-    """`--json annotations.json` is an easy slip, and would destroy the labels."""
-    if json_file.exists() and not json_file.is_file():
-        raise UserError(f"{json_file}: is not a plain file. Give --json a file name.")
-    content = json_file.read_bytes() if json_file.exists() else b""
-    if content and _SIGNATURE not in content:
-        raise UserError(f"{json_file}: holds something other than figures. Give --json a new name.")

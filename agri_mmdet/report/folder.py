@@ -1,11 +1,11 @@
-"""Taking an output folder without harming what is in it."""
+"""Taking an output folder or file without harming what is in it."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from agri_mmdet.core.errors import UserError
-from agri_mmdet.runtime.sources import OUTPUT_MARK
+from agri_mmdet.core.outputs import OUTPUT_MARK
 
 PICTURES = "pictures"
 
@@ -37,11 +37,13 @@ def claim(out: Path, files: Sequence[str], folders: Sequence[str], overwrite: bo
         ) from None
 
 
-def own_folder(folder: Path) -> Path:
-    """Make a folder that later runs know as output, and so never search for photos."""
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / OUTPUT_MARK).touch()
-    return folder
+def protect_other_files(json_file: Path, our_key: str) -> None:
+    """`--json annotations.json` is an easy slip, and would destroy the labels."""
+    if json_file.exists() and not json_file.is_file():
+        raise UserError(f"{json_file}: is not a plain file. Give --json a file name.")
+    content = json_file.read_bytes() if json_file.exists() else b""
+    if content and f'"{our_key}"'.encode() not in content:
+        raise UserError(f"{json_file}: holds something other than figures. Give --json a new name.")
 
 
 def _holds_files(folder: Path) -> bool:

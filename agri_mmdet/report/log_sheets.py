@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from agri_mmdet.core.images import write_image
+from agri_mmdet.core.outputs import own_folder
 from agri_mmdet.measure.scaling import Log, Tally, total_volume
-from agri_mmdet.report.folder import PICTURES, claim, own_folder
+from agri_mmdet.report.folder import PICTURES, claim
 from agri_mmdet.report.lettering import paste, tag
 from agri_mmdet.report.pictures import draw_legend, outline
 from agri_mmdet.report.tables import Row, append_csv, write_csv

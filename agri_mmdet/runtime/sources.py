@@ -3,20 +3,18 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import count, takewhile
+from itertools import count, filterfalse, takewhile
 from pathlib import Path, PurePosixPath
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.images import IMAGE_SUFFIXES, find_files
+from agri_mmdet.core.outputs import output_below
 
 VIDEO_SUFFIXES = frozenset(
     {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv"}
 )
 # Taken up so that each is reported as unreadable, and not left out of the counts in silence.
 _CAMERA_SUFFIXES = frozenset({".avif", ".heic", ".heif"})
-# A folder that holds this file was written by one of our commands.
-OUTPUT_MARK = ".agri-mmdet-output"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,13 +57,9 @@ def printable(text: str) -> str:
 
 
 def _files(root: Path, suffixes: Collection[str]) -> list[Path]:
-    @cache
-    def is_output(folder: Path) -> bool:
-        return folder != root and ((folder / OUTPUT_MARK).exists() or is_output(folder.parent))
-
     if not root.is_dir():
         return [root]
-    return [file for file in find_files(root, suffixes) if not is_output(file.parent)]
+    return list(filterfalse(output_below(root), find_files(root, suffixes)))
 
 
 def _shared_depth(folders: list[tuple[str, ...]]) -> int:

@@ -369,3 +369,31 @@ def test_report_in_a_browser(detector, tmp_path, options):
         "injected": 0,
         "width": 160,
     }
+
+
+def boxes_by_photo(data):
+    return {photo.path.name: len(photo.boxes) for photo in read_dataset(data).photos}
+
+
+@pytest.mark.parametrize("labels", ["voc", "yolo"])
+def test_results_inside_a_dataset_do_not_replace_its_labels(labels):
+    write_series(3)
+    Path("photos/classes.txt").write_text("moth")
+    for name in "012":
+        Path(f"photos/{name}.txt").write_text("0 0.5 0.5 0.2 0.2")
+    run("predict", "blobs.onnx", "photos", "--out", "photos/out", "--labels", labels)
+    assert boxes_by_photo("photos") == {"0.png": 1, "1.png": 1, "2.png": 1}
+    assert {(Path(p.file).name, p.kind) for p in read_dataset("photos").problems} == {
+        ("counts.csv", "unknown_file"),
+        ("detections.json", "predicted_labels"),
+        ("labels", "predicted_labels"),
+    }
+
+
+def test_without_other_labels_the_corrected_drafts_are_used():
+    write_series(3)
+    run("predict", "blobs.onnx", "photos", "--out", "photos/out", "--labels", "yolo")
+    Path("photos/out/labels/0.txt").write_text("0 0.5 0.5 0.2 0.2")
+    assert boxes_by_photo("photos") == {"0.png": 1, "1.png": 1, "2.png": 2}
+    shutil.rmtree("photos/out/labels")
+    assert boxes_by_photo("photos") == {"0.png": 0, "1.png": 1, "2.png": 2}

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,11 +13,12 @@ from mmengine.config import Config
 
 import agri_mmdet
 from agri_mmdet.catalogue import ROOT
+from agri_mmdet.data.reading import read_dataset
 from agri_mmdet.data.synthetic import write_sample
 from agri_mmdet.plugin import AgriDataset, AgriMetric, AgriRunner
 from agri_mmdet.plugin.inference.checkpoint import read_checkpoint
 from agri_mmdet.plugin.training.config_text import PlainConfig
-from agri_mmdet.plugin.training.launch import open_config, resume_from
+from agri_mmdet.plugin.training.launch import open_config, resume_from, train_in_folder
 from agri_mmdet.plugin.training.launch import testing_runner as scoring_runner
 from agri_mmdet.plugin.training.muon import orthogonalise
 
@@ -154,3 +156,10 @@ def test_orthogonalised_steps_have_even_singular_values():
     torch.manual_seed(0)
     uneven = torch.randn(2, 16, 144) * torch.logspace(-1, 0, 16)[:, None]
     np.testing.assert_allclose(torch.linalg.svdvals(orthogonalise(uneven)), 0.95, atol=0.3)
+
+
+def test_a_run_inside_its_data_leaves_the_data_as_it_was(insects, tmp_path):
+    data = shutil.copytree(insects, tmp_path / "data")
+    settings = ["train_cfg.max_iters=2", "train_dataloader.batch_size=2"]
+    train_in_folder("fieldnet", data, data / "runs/mine", settings=settings)
+    assert read_dataset(data).problems == []

@@ -32,13 +32,14 @@ def read(path: Path, document: dict[str, Any]) -> list[Labels]:
     in_order = sorted(names, key=lambda key: (len(key), key))
     classes = tuple(names[key] for key in in_order if key in used or names[key] not in parents)
 
-    split = split_of_file(path)
+    split, info = split_of_file(path), document.get("info")
+    predicted = isinstance(info, dict) and info.keys() >= {"model", "score_thr", "finished"}
     by_name: dict[str, Labels] = {}  # merged exports list a photo under several ids
     photos: dict[str, Labels] = {}
     for image in _records(document, "images", "id", "file_name"):
         name, size = str(image["file_name"]), declared_size(image.get("width"), image.get("height"))
         labels = by_name.setdefault(name, Labels(path, NAME, name, shared_file=True, size=size))
-        labels.split, labels.declared_classes = split, classes
+        labels.split, labels.declared_classes, labels.predicted = split, classes, predicted
         first = photos.setdefault(_id(image["id"]), labels)
         if first is not labels:
             first.fault = labels.fault = f"two photos have the id {image['id']}. Give each its own."

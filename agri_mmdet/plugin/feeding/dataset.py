@@ -2,7 +2,6 @@
 
 import colorsys
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 from mmcv.transforms import BaseTransform
@@ -11,11 +10,19 @@ from mmengine.dataset import BaseDataset
 
 from agri_mmdet.core.images import read_image
 from agri_mmdet.core.scaling import WorkingScale, resize, scaled_size
-from agri_mmdet.data.annotations import LabelledPhoto
+from agri_mmdet.data.annotations import Dataset, LabelledPhoto
 from agri_mmdet.data.reading import read_dataset
 
-# A run's three loaders share one reading of the folder.
-read_once = lru_cache(maxsize=1)(read_dataset)
+_readings: dict[tuple[str, tuple[str, ...] | None], Dataset] = {}
+forget_readings = _readings.clear
+
+
+def read_once(root: str, classes: tuple[str, ...] | None) -> Dataset:
+    """Fitting and a run's three loaders share one reading of the folder."""
+    if (root, classes) not in _readings:
+        dataset = read_dataset(root, classes)
+        _readings[root, classes] = _readings[root, dataset.classes] = dataset
+    return _readings[root, classes]
 
 
 @DATASETS.register_module()

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.files import replacing
+from agri_mmdet.core.outputs import BEST, RUN_CONFIG
 from agri_mmdet.plugin.training.launch import open_config, train_in_folder
-from agri_mmdet.plugin.training.runner import RUN_CONFIG
 
 STEP_ITERS = {1: 30000, 2: 35000, 3: 30000, 4: 35000}
 NO_VALIDATION = dict.fromkeys(("val_dataloader", "val_cfg", "val_evaluator"))
@@ -39,7 +39,7 @@ def alternate(
             changes=changes,
         )
         (folder / "finished").touch()
-    for file in (RUN_CONFIG, "best.pth"):
+    for file in (RUN_CONFIG, BEST):
         with replacing(out / file) as partial:
             shutil.copyfile(out / "step4" / file, partial)
-    return out / "best.pth"
+    return out / BEST

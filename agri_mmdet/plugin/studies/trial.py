@@ -11,6 +11,7 @@ from mmengine.dataset import pseudo_collate
 from mmengine.runner import Runner
 from torch.utils.flop_counter import FlopCounterMode
 
+from agri_mmdet.core.outputs import BEST
 from agri_mmdet.plugin.training.launch import (
     open_config,
     stored_config,
@@ -30,7 +31,7 @@ def run_trial(
     if run is folder:
         train_in_folder(model, data, run, minutes, (*settings, f"randomness.seed={seed}"))
     cfg = open_config(stored_config(run), data)
-    cfg.load_from, cfg.work_dir, cfg.quiet = str(run / "best.pth"), str(folder), True
+    cfg.load_from, cfg.work_dir, cfg.quiet = str(run / BEST), str(folder), True
     runner = testing_runner(cfg)
     runner.test()
     evaluation = runner.test_evaluator.metrics[0].evaluation

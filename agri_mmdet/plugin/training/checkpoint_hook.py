@@ -17,12 +17,12 @@ from mmengine.runner import IterBasedTrainLoop, Runner
 from mmengine.utils import apply_to
 
 from agri_mmdet.core.files import replacing
+from agri_mmdet.core.outputs import BEST, LAST
 from agri_mmdet.plugin.detectors.photo_detector import PhotoDetector
 from agri_mmdet.plugin.inference.checkpoint import MODEL_KEY
 from agri_mmdet.plugin.training.schedule import diverged
 from agri_mmdet.runtime.card import CARD_KEY, ModelCard, fingerprint
 
-BEST, LAST = "best.pth", "last.pth"
 REMEMBERED_PHOTOS = 32
 SHARE_SPENT_SAVING = 0.05  # at most, so a large model on a slow disk saves less often
 

@@ -9,21 +9,20 @@ from mmengine.config import Config
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.scaling import WorkingScale
 from agri_mmdet.data.anchors import cluster_anchors
-from agri_mmdet.data.annotations import Dataset, LabelledPhoto, object_sizes
+from agri_mmdet.data.annotations import SPLITS, Dataset, LabelledPhoto, object_sizes
 from agri_mmdet.data.working_scale import choose_working_scale
 from agri_mmdet.measure.scored_photos import choose_photos
 from agri_mmdet.plugin.config_tree import class_counts, nested_dicts
-from agri_mmdet.plugin.feeding.dataset import read_once
+from agri_mmdet.plugin.feeding.dataset import forget_readings, read_once
 from agri_mmdet.plugin.inference.checkpoint import card_of, read_checkpoint
 from agri_mmdet.runtime.card import ModelCard
 
-SPLITS = ("train", "val", "test")
 PHOTO_DETECTORS = ("AgriSingleStage", "AgriTwoStage")
 
 
 def fit(cfg: Config) -> Dataset | None:
     """Fit `cfg` if it asks to be. With `cfg.testing`, the classes are those of `cfg.load_from`."""
-    read_once.cache_clear()
+    forget_readings()
     if cfg.get("fit", {"done": True}).get("done"):
         return None
     cfg.fit["done"] = True
@@ -71,23 +70,23 @@ def _point_at_data(cfg: Config, classes: tuple[str, ...]) -> None:
     for node in class_counts(cfg.model):
         node["num_classes"] = len(classes)
     for split in SPLITS:
-        if not cfg.get(f"{split}_dataloader"):
-            continue
-        dataset = _innermost(cfg[f"{split}_dataloader"].dataset)
-        if not dataset.get("type", "").endswith(
-            "AgriDataset"
-        ):  # a stock config keeps only its pipeline
-            pipeline = dataset.get("pipeline", [])
-            dataset.clear()
-            dataset.update(type="mmdet.AgriDataset", split=split, pipeline=pipeline)
-            dataset["test_mode"] = split != "train"
-            if split == "train":
-                cfg.setdefault("default_hooks", {})["checkpoint"] = {
-                    "type": "mmdet.SafeCheckpointHook"
-                }
-            else:
-                cfg[f"{split}_evaluator"] = {"type": "mmdet.AgriMetric"}
-        dataset.update(data_root=cfg.data_root, metainfo={"classes": classes})
+        if loader := cfg.get(f"{split}_dataloader"):
+            dataset = _innermost(loader.dataset)
+            if not dataset.get("type", "").endswith("AgriDataset"):
+                _adopt_stock_split(cfg, split, dataset)
+            dataset.update(data_root=cfg.data_root, metainfo={"classes": classes})
+
+
+def _adopt_stock_split(cfg: Config, split: str, dataset: dict) -> None:
+    """A stock config keeps its pipeline, and gets our dataset, metric and checkpoint hook."""
+    pipeline = dataset.get("pipeline", [])
+    dataset.clear()
+    dataset.update(type="mmdet.AgriDataset", split=split, pipeline=pipeline)
+    dataset["test_mode"] = split != "train"
+    if split == "train":
+        cfg.setdefault("default_hooks", {})["checkpoint"] = {"type": "mmdet.SafeCheckpointHook"}
+    else:
+        cfg[f"{split}_evaluator"] = {"type": "mmdet.AgriMetric"}
 
 
 def _lift_caps(cfg: Config, dataset: Dataset) -> None:

@@ -9,9 +9,10 @@ from mmengine.config import Config, DictAction
 
 from agri_mmdet.catalogue import find_config
 from agri_mmdet.core.errors import UserError
+from agri_mmdet.core.outputs import LAST, RUN_CONFIG
 from agri_mmdet.plugin.training.config_text import PlainConfig
 from agri_mmdet.plugin.training.fitting import fit
-from agri_mmdet.plugin.training.runner import RUN_CONFIG, AgriRunner
+from agri_mmdet.plugin.training.runner import AgriRunner
 
 
 def _parse_settings(pairs: Sequence[str]) -> dict:
@@ -123,10 +124,10 @@ def train_in_folder(
     changes: dict | None = None,
 ) -> AgriRunner:
     """Train behind a progress bar. If the folder holds a run, that run goes on as it was set up."""
-    resuming = (run / "last.pth").exists()
+    resuming = (run / LAST).exists()
     cfg = open_config(stored_config(run) if resuming else name, data, settings)
     cfg.merge_from_dict(changes or {})
-    start = run / "last.pth" if resuming else weights
+    start = run / LAST if resuming else weights
     if start:
         cfg.load_from, cfg.resume = str(start), resuming
     if minutes:

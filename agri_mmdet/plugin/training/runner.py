@@ -20,6 +20,7 @@ from torch import nn
 
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.files import replacing
+from agri_mmdet.core.outputs import BEST, RUN_CONFIG, own_folder
 from agri_mmdet.data.annotations import Problem
 from agri_mmdet.plugin.inference.checkpoint import card_of, read_checkpoint
 from agri_mmdet.plugin.repairs import cpu_launch
@@ -35,7 +36,6 @@ from agri_mmdet.plugin.training.vetting import refuse_other_classes, refuse_othe
 
 SYNTHETIC = "SYNTHETIC SAMPLE: these figures say nothing about real photos. Give yours with --data."
 USELESS_AP50 = 0.05
-RUN_CONFIG = "run_config.py"
 # Fitted to the data, so weights that are only a starting point must not bring their own.
 FITTED_BUFFERS = ("class_count", "working_scale", "bbox_head.anchors")
 
@@ -59,6 +59,7 @@ class AgriRunner(Runner):
         if dataset:
             report_data(dataset, cfg.data_root)
         runner = super().from_cfg(cfg)
+        own_folder(Path(runner.log_dir))  # a run's folder may lie inside the data
         runner.synthetic, runner.left_out = synthetic, dataset.failures if dataset else []
         return runner
 
@@ -145,7 +146,7 @@ class AgriRunner(Runner):
         if best := self.message_hub.get_info("best"):
             if best.get("agri/ap50", 1) < USELESS_AP50:
                 say("The model has learnt almost nothing. Train for longer, or at a lower rate.")
-            self._conclude(f"{Path(self.work_dir, 'best.pth')}: {headline(best)} on validation.")
+            self._conclude(f"{Path(self.work_dir, BEST)}: {headline(best)} on validation.")
         return model
 
     def test(self) -> dict:

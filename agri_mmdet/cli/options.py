@@ -1,4 +1,4 @@
-"""Options that the verbs which run a trained model share."""
+"""Options that several verbs share."""
 
 import math
 from typing import Any
@@ -28,5 +28,20 @@ device_option = click.option(
     help="cpu, cuda, or openvino for an ONNX file. By default, CUDA where there is one.",
 )
 overwrite_option = click.option(
-    "--overwrite", is_flag=True, help="Replace earlier results in --out."
+    "--overwrite", is_flag=True, help="Replace what an earlier run wrote at --out."
+)
+minutes_option = click.option(
+    "--minutes",
+    type=Number(0, min_open=True),
+    help="Fit the whole schedule into this much training time.",
+)
+config_option = click.option(
+    "--model", default="fieldnet", show_default=True, help="A config's name or path."
+)
+settings_option = click.option(
+    "--cfg-options",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change one setting of the config. May be repeated.",
 )
