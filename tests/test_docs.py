@@ -3,19 +3,25 @@
 import re
 import shlex
 import shutil
+from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 
 import click
+import numpy as np
 import pytest
 
 import agri_mmdet.plugin
 from agri_mmdet.catalogue import find_config, shipped_configs
 from agri_mmdet.cli.main import main
+from agri_mmdet.core.images import write_image
 from agri_mmdet.data.synthetic import write_sample
+from agri_mmdet.measure.markers import marker_picture
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("projects/*/*.md")])
 QUICK = {
+    "train_cfg.max_iters": 2,
     "train_cfg.validations": 1,
     "train_dataloader.batch_size": 2,
     "model.data_preprocessor.augment.crop_size": 96,
@@ -56,23 +62,83 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/train.md", "docs/export.md", "docs/count.md", "docs/compare.md"]
-)
-def test_the_commands_run(page, cli, trained, insects, tmp_path, monkeypatch):
+def runnable(page):
+    """Our verbs and mim's, as a user would fill them in: no brackets, the first of any choice."""
+    lines = (words for words in commands(page) if words[0] in ("agri-mmdet", "mim"))
+    lines = (
+        [word.strip("[]").split("|")[0] for word in words]
+        for words in lines
+        if words[1] != "search"
+    )
+    return list(lines)
+
+
+CHINESE = ROOT / "README.zh.md"
+RUN_PAGES = [page for page in PAGES if runnable(page) and page != CHINESE]
+
+
+def stack_with_a_marker():
+    photo = np.full((1600, 4000, 3), 90, np.uint8)
+    photo[500:1100, 1700:2300] = np.pad(marker_picture(0, 490), 55, constant_values=255)[..., None]
+    return photo
+
+
+@pytest.fixture
+def users_folder(trained, tmp_path, monkeypatch, cli):
+    """What the pages take for granted, made as each command asks for it."""
     monkeypatch.chdir(tmp_path)
-    write_sample(tmp_path / "photos", "insects", photos=2)
-    if page == "docs/export.md":
-        shutil.copytree(trained, "runs/mine")
-    lines = [words[1:] for words in commands(ROOT / page) if words[0] == "agri-mmdet"]
-    assert lines
-    for words in lines:
-        words = [insects if word == "DATA" else word for word in words]
-        if "--minutes" in words:
-            words[words.index("--minutes") + 1] = "0.005"
-            words += [f"--cfg-options={key}={value}" for key, value in QUICK.items()]
-        cli(*words)
+    makers = {
+        "photos/": lambda name: write_sample(Path(name), "insects", photos=2),
+        "runs/mine": lambda name: shutil.copytree(trained, name),
+        "MODEL": lambda name: shutil.copytree(trained, name),
+        "logs.onnx": lambda name: cli("export", "pears", "--out", name),
+        "stack.jpg": lambda name: write_image(name, stack_with_a_marker()),
+    }
+    makers["DATA"] = makers["coco/"] = lambda name: write_sample(Path(name), "insects", photos=5)
+
+    def provide(words):
+        for before, word in pairwise(words):
+            if before == "--out" and word in ("DIR", "stack"):  # a page's examples share these
+                shutil.rmtree(word, ignore_errors=True)
+            elif before != "--out" and word in makers and not Path(word).exists():
+                makers[word](word)
+
+    return provide
+
+
+def shortened(words):
+    """The same command on a few small crops, with no download."""
+    trains = words[1] in ("train", "compare", "alternate")
+    if "--minutes" in words:
+        words[words.index("--minutes") + 1] = "0.002"
+    settings = [f"{key}={value}" for key, value in QUICK.items()] if trains else []
+    if trains and (words[1] == "alternate" or "rice" in " ".join(words)):
+        settings += ["model.backbone.init_cfg=None", "fit.object_px=(12,12)"]
+    if words[0] == "agri-mmdet":
+        return [*words, *(f"--cfg-options={setting}" for setting in settings)]
+    given = words[words.index("--cfg-options") + 1 :] if "--cfg-options" in words else []
+    return [*words, "--cfg-options", *given, *settings] if settings else words
+
+
+def test_the_chinese_readme_shows_commands_that_are_run():
+    run_elsewhere = [words for page in RUN_PAGES for words in runnable(page)]
+    assert [words for words in runnable(CHINESE) if words not in run_elsewhere] == []
+
+
+@pytest.mark.parametrize("page", RUN_PAGES, ids=name_of)
+def test_the_commands_run(page, cli, run, users_folder):
+    for words in runnable(page):
+        users_folder(words)
+        words = shortened(["fieldnet" if word == "NAME" else word for word in words])
+        if words[0] == "agri-mmdet":
+            cli(*words[1:])
+        else:  # the script that mim starts
+            script = f"{import_module(words[2]).__path__[0]}/.mim/tools/{words[1]}.py"
+            config, *rest = (word for word in words[3:] if word != "--checkpoint")
+            assert "agri/ap50" in run(script, config, *rest)
         assert "--out" not in words or Path(words[words.index("--out") + 1]).exists()
+    for file in Path().rglob("*.pth"):
+        file.unlink()  # half a gigabyte each for the larger models
 
 
 def test_mim_finds_the_installed_package(run, insects, tmp_path):

@@ -64,7 +64,8 @@ def _is_visible(character: str) -> bool:
 
 
 def _key(name: str) -> str:
-    return _tidy(name).casefold()
+    """A Chinese keyboard left in full-width mode types other letters for the same name."""
+    return _tidy(unicodedata.normalize("NFKC", name)).casefold()
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -13,6 +13,12 @@ def test_blanks_and_case_make_one_class(folder):
     assert folder.problems() == [("class_spelling", "a.xml")] * 2
 
 
+def test_full_width_letters_are_the_same_class(folder):
+    folder.labelled("a", MOTH, ("moth", 0, 0, 5, 5), ("\uff4d\uff4f\uff54\uff48", 0, 0, 9, 9))
+    dataset = folder.read()
+    assert dataset.class_counts(dataset.photos) == {"moth": 3}
+
+
 def test_undeclared_classes_are_in_alphabetical_order(folder):
     folder.labelled("a", MOTH, ("Wasp", 0, 0, 9, 9), BEETLE)
     assert folder.read().classes == ("beetle", "moth", "Wasp")

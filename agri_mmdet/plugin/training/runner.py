@@ -71,6 +71,10 @@ class AgriRunner(Runner):
         with self._blaming("train_cfg or train_dataloader"):
             return super().build_train_loop(loop)
 
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        with self._blaming("optim_wrapper"):
+            return super().build_optim_wrapper(optim_wrapper)
+
     @contextmanager
     def _blaming(self, section: str) -> Iterator[None]:
         try:

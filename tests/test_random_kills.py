@@ -1,0 +1,64 @@
+"""Whole commands, killed at seeded moments and then repeated as a user would repeat them."""
+
+import random
+import subprocess
+import sys
+import time
+
+import pytest
+
+from agri_mmdet.data.synthetic import write_sample
+from agri_mmdet.plugin.inference.checkpoint import read_checkpoint
+
+pytestmark = pytest.mark.slow
+
+
+def kill_after(seconds, command, started):
+    """The time counts from when `started()` holds. Returns whether the command was still going."""
+    line = [sys.executable, "-m", "agri_mmdet", *map(str, command)]
+    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        while process.poll() is None and not started():
+            time.sleep(0.002)
+        time.sleep(seconds)
+        process.kill()
+        complaints = process.stderr.read().decode()
+    assert process.returncode <= 0, complaints
+    return process.returncode < 0
+
+
+def test_training_never_goes_back(insects, tmp_path, cli):
+    draw, steps = random.Random(0), [0]
+    command = ["train", insects, "--out", tmp_path, "--cfg-options=train_dataloader.batch_size=2"]
+    always_saving = [
+        "--cfg-options=default_hooks.checkpoint.interval=1",
+        "--cfg-options=train_cfg.val_interval=5",
+    ]
+    for attempt in range(12):
+        config, began = tmp_path / "run_config.py", time.time()
+        assert kill_after(
+            draw.uniform(0, 4),
+            [*command, *always_saving, *["--resume"] * bool(attempt)],
+            lambda: config.exists() and config.stat().st_mtime > began,  # noqa: B023
+        )
+        stored = {file.name: read_checkpoint(file) for file in tmp_path.glob("*.pth")}
+        steps.append(stored["last.pth"]["meta"]["iter"] if "last.pth" in stored else 0)
+    assert steps == sorted(steps) and steps[-1] > 5
+    cli(*command, "--resume", f"--cfg-options=train_cfg.max_iters={steps[-1] + 2}")
+    assert read_checkpoint(tmp_path / "last.pth")["meta"]["iter"] == steps[-1] + 2
+
+
+def test_counting_ends_as_an_unbroken_run_does(trained, tmp_path, cli):
+    photos, model = write_sample(tmp_path / "photos", "insects", photos=300), tmp_path / "m.onnx"
+    cli("export", trained, "--out", model)
+    command = ["predict", model, photos, "--labels", "voc", "--out"]
+    cli(*command, tmp_path / "whole")
+    draw, out, kills = random.Random(0), tmp_path / "broken", 0
+    while not (out / "report.html").exists() or (out / "unfinished.sqlite").exists():
+        kills += kill_after(draw.uniform(0, 0.6 + 0.03 * kills), [*command, out], out.exists)
+
+    def contents(folder):
+        files = (file for file in folder.rglob("[!.]*") if file.is_file())
+        return {file.relative_to(folder): file.read_bytes() for file in files}
+
+    assert kills >= 2
+    assert contents(out) == contents(tmp_path / "whole")
