@@ -1,12 +1,16 @@
 """What the benchmarks share: asking the peer, and timing a detector."""
 
+import importlib.util
 import json
+import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+
+DEVICES = ["cpu", *(["openvino"] if importlib.util.find_spec("openvino") else [])]
 
 
 def ask_peer(python: str, task: str, **job: object) -> dict:
@@ -19,6 +23,18 @@ def ask_peer(python: str, task: str, **job: object) -> dict:
 
 def agri_mmdet(*args: object) -> None:
     subprocess.run([sys.executable, "-m", "agri_mmdet", *map(str, args)], check=True)
+
+
+def timed_command(*args: object, runs: int = 1) -> str:
+    """The best run's wall time, and the peak memory."""
+    seconds, line = [], [sys.executable, "-m", "agri_mmdet", *map(str, args)]
+    for _ in range(runs):
+        started = time.perf_counter()
+        _, status, usage = os.wait4(subprocess.Popen(line, stdout=subprocess.DEVNULL).pid, 0)
+        seconds.append(time.perf_counter() - started)
+        if status:
+            sys.exit(f"Failed: {args}")
+    return f"{min(seconds):.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
 
 
 def as_yolo(data: Path, folder: Path) -> str:

@@ -6,35 +6,19 @@ Each RUN is timed on the validation photos of its own data. DATA holds `traps`.
 """
 
 import argparse
-import importlib.util
-import os
-import subprocess
-import sys
 import tempfile
-import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import median_ms
+from common import DEVICES, median_ms, timed_command
 
 from agri_mmdet import load
 from agri_mmdet.core.images import read_image, write_image
 from agri_mmdet.data.reading import read_dataset
 
-DEVICES = ["cpu", *(["openvino"] if importlib.util.find_spec("openvino") else [])]
-
-
-def command(*args: object) -> str:
-    """The best of three runs' wall time, and the peak memory."""
-    seconds = []
-    for _ in range(3):
-        started = time.perf_counter()
-        line = [sys.executable, "-m", "agri_mmdet", *map(str, args)]
-        usage = os.wait4(subprocess.Popen(line, stdout=subprocess.DEVNULL).pid, 0)
-        seconds.append(time.perf_counter() - started)
-        assert usage[1] == 0, args
-    return f"{min(seconds):.2f} s, {usage[2].ru_maxrss / 1024:.0f} MB"
+command = partial(timed_command, runs=3)
 
 
 def validation_photos(data: str | Path, count: int) -> list[str]:

@@ -8,7 +8,7 @@ The peer is trained from scratch on SAHI's slices of the data. A run found in --
 import argparse
 from pathlib import Path
 
-from common import agri_mmdet, as_detections, as_yolo, ask_peer, median_ms
+from common import DEVICES, agri_mmdet, as_detections, as_yolo, ask_peer, median_ms
 
 from agri_mmdet import load
 from agri_mmdet.data.reading import read_dataset
@@ -57,7 +57,7 @@ def main() -> None:
     for merge, rows in theirs["found"].items():
         report(f"SAHI, {merge}", as_detections(rows, dataset.classes), theirs["ms"])
     for model in args.models:
-        times = {device: median_ms(load(model, device), photos) for device in ("cpu", "openvino")}
+        times = {device: median_ms(load(model, device), photos) for device in DEVICES}
         detect = load(model)
         report(model, [detect(photo, detect.candidate_thr) for photo in photos], times)
 

@@ -7,12 +7,11 @@ DATA holds one folder a set. Both sides train from scratch. Runs found in --out 
 """
 
 import argparse
-import importlib.util
 import json
 from pathlib import Path
 
 import torch
-from common import agri_mmdet, as_detections, as_yolo, ask_peer, median_ms
+from common import DEVICES, agri_mmdet, as_detections, as_yolo, ask_peer, median_ms
 
 from agri_mmdet import load
 from agri_mmdet.data.annotations import Dataset
@@ -33,7 +32,7 @@ def ours(model: str, data: Path, dataset: Dataset, folder: Path) -> tuple[list, 
     if not torch.cuda.is_available():
         agri_mmdet("export", folder, "--out", folder / "model.onnx", "--overwrite")
         back_ends["onnx"] = load(folder / "model.onnx")
-        if importlib.util.find_spec("openvino"):
+        if "openvino" in DEVICES:
             back_ends["openvino"] = load(folder / "model.onnx", "openvino")
     photos = [str(photo.path) for photo in dataset.splits["val"]]
     times = {name: median_ms(detect, photos[:TIMED_PHOTOS]) for name, detect in back_ends.items()}

@@ -12,10 +12,15 @@ model = dict(
         std=(127.5, 127.5, 127.5),
         pad_size_divisor=32,
         augment=dict(
-            crop_size=300, rotate=0.5, rotate_degrees=(0, 180), zoom=(0.7, 1.4), flip_horizontal=0.5
+            crop_size=300, rotate=0.1, rotate_degrees=(0, 180), zoom=(0.7, 1.4), flip_horizontal=0.5
         ),
     ),
-    backbone=dict(type="StagedMobileNetV1", blocks=(3, 2, 6, 2)),
+    backbone=dict(
+        type="StagedMobileNetV1",
+        blocks=(3, 2, 6, 2),
+        # torch starts depthwise kernels so large that a short run hardly turns them.
+        init_cfg=dict(type="Normal", layer="Conv2d", std=0.03),
+    ),
     neck=dict(type="MultiFeatureFusionNeck", in_channels=(128, 256, 512, 1024), out_channels=256),
     bbox_head=dict(
         type="FocalSSDHead", num_classes=1, in_channels=(256,) * 4, strides=(4, 8, 16, 32)
@@ -24,10 +29,11 @@ model = dict(
 )
 
 optim_wrapper = dict(
-    optimizer=dict(type="AdamW", lr=0.001, weight_decay=0.05, fused=True),
+    optimizer=dict(type="AdamW", lr=0.004, weight_decay=0.05, fused=True),
     constructor="KernelDecayConstructor",
 )
+default_hooks = dict(norms=dict(type="LargeBatchNormHook"))
 on_cpu = [
-    ("train_dataloader.batch_size", 16, 4),
-    ("model.data_preprocessor.augment.crop_size", 300, 192),
+    ("train_dataloader.batch_size", 16, 8),
+    ("model.data_preprocessor.augment.crop_size", 300, 128),
 ]

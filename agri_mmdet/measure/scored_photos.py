@@ -26,7 +26,5 @@ def choose_photos(dataset: Dataset, split: str | None, trained_on: bool) -> Scor
         return ScoredPhotos(split, dataset.photos, "every photo")
     if split not in present:
         raise UserError(f"The data has no {split} split. Choose from {', '.join(present)} and all.")
-    description = f"the {split} split"
-    if dataset.split_by_us and split != "test":
-        description += " that training draws from this unsplit data"
+    description = f"the {'automatic ' * (dataset.split_by_us and split != 'test')}{split} split"
     return ScoredPhotos(split, dataset.splits[split], description)

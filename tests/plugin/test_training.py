@@ -163,3 +163,14 @@ def test_a_run_inside_its_data_leaves_the_data_as_it_was(insects, tmp_path):
     settings = ["train_cfg.max_iters=2", "train_dataloader.batch_size=2"]
     train_in_folder("fieldnet", data, data / "runs/mine", settings=settings)
     assert read_dataset(data).problems == []
+
+
+def test_large_batch_statistics_replace_the_running_ones(make_runner):
+    runner = make_runner("silk_mfssd", "default_hooks.norms.crops=8")
+    model, seen = runner.model.train(), []
+    deepest = model.backbone.layers[-1][1][1]
+    deepest.register_forward_hook(lambda _, inputs, output: seen.append(inputs[0].float()))
+    deepest.running_mean.fill_(1000)
+    runner.call_hook("before_val")
+    assert (len(seen[0]), deepest.momentum) == (8, 0.1)
+    torch.testing.assert_close(deepest.running_mean, seen[0].mean((0, 2, 3)), atol=1e-3, rtol=0)

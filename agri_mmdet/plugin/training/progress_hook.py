@@ -16,8 +16,9 @@ class ProgressBarHook(Hook):
     def before_train(self, runner: Runner) -> None:
         self.bar = Progress(refresh_per_second=2, transient=True)
         self.task = self.bar.add_task("Training", total=1)
-        self.bar.start()
-        atexit.register(self.bar.stop)  # or an error would leave the cursor hidden
+        if self.bar.console.is_terminal:  # in a log it would leave only blank lines
+            self.bar.start()
+            atexit.register(self.bar.live.stop)  # or an error would leave the cursor hidden
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
@@ -33,4 +34,4 @@ class ProgressBarHook(Hook):
         self.bar.console.print(f"Step {runner.iter}: {headline(metrics)}", highlight=False)
 
     def after_train(self, runner: Runner) -> None:
-        self.bar.stop()
+        self.bar.live.stop()

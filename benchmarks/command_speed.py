@@ -1,0 +1,105 @@
+"""Times every verb, and every model from Python, on a usual input and on one ten times as large.
+
+    python benchmarks/command_speed.py [verbs] [models]
+
+It needs no data: the inputs are synthetic scenes of a seed that nothing else uses.
+"""
+
+import argparse
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from common import DEVICES, median_ms, timed_command
+
+from agri_mmdet import load
+from agri_mmdet.catalogue import ROOT
+from agri_mmdet.core.images import read_image, write_image
+from agri_mmdet.data.synthetic import write_sample
+from agri_mmdet.measure.markers import marker_picture
+from agri_mmdet.report.tables import markdown_table
+
+SEED, USUAL_PHOTOS, USUAL_STACKS = 7001, 300, 2
+SHORT = ["--cfg-options=train_cfg.max_iters=10", "--cfg-options=train_cfg.validations=1"]
+
+
+def write_stacks(folder: Path, count: int) -> Path:
+    """12-megapixel photos of logs, each with a marker."""
+    for photo in write_sample(folder / "small", "logs", count, seed=SEED).glob("*.jpg"):
+        large = cv2.resize(read_image(photo), (4000, 3000))
+        sheet = np.pad(marker_picture(0, 490), 55, constant_values=255)
+        large[1200:1800, 1700:2300] = sheet[..., None]
+        write_image(folder / "large" / photo.name, large)
+    return folder / "large"
+
+
+def time_verbs(scratch: Path) -> None:
+    model = scratch / "model.onnx"
+    logs = write_sample(scratch / "logs", "logs", seed=SEED)
+    timed_command("train", logs, "--minutes", 0.5, "--out", scratch / "run")
+    timed_command("export", scratch / "run", "--out", model)
+    rows: dict[str, list[str]] = {}
+    for times in (1, 10):
+        data = write_sample(scratch / f"data{times}", "logs", times * USUAL_PHOTOS, seed=SEED + 1)
+        stacks = write_stacks(scratch / f"stacks{times}", times * USUAL_STACKS)
+        commands = {
+            "check": [data],
+            "convert": [data, "--to", "coco"],
+            "anchors": [data],
+            "init": [data],
+            "train": [data, *SHORT],
+            "compare": [data, "--models", "fieldnet", *SHORT],
+            "test": [model, data, "--split", "all"],
+            "sweep": [model, data],
+            "predict": [model, data],
+            "scale": [model, stacks, "--length-m", 2, "--marker-cm", 16],
+        }
+        for verb, words in commands.items():
+            out = scratch / f"{verb}{times}{'.py' * (verb == 'init')}"
+            rows.setdefault(verb, []).append(timed_command(verb, *words, "--out", out))
+    header = ["Verb", "Usual", "Tenfold"]
+    print(markdown_table(header, [[verb, *cells] for verb, cells in rows.items()]), flush=True)
+
+
+def time_models(scratch: Path) -> None:
+    data = write_sample(scratch / "insects", "insects", 40, seed=SEED)
+    scenes = [read_image(photo) for photo in sorted(data.glob("*.jpg"))]
+    usual = np.vstack([np.hstack(scenes[row * 2 : row * 2 + 2]) for row in range(2)])
+    tenfold = np.vstack([np.hstack(scenes[row * 8 : row * 8 + 8]) for row in range(5)])
+    rows = []
+    for config in sorted(ROOT.glob("configs/*.py")):
+        run = scratch / config.stem
+        # At the photos' own scale, so that every model looks at the same pixels, once.
+        native = ["--cfg-options=fit.input_size=320", "--cfg-options=fit.object_px=(1,None)"]
+        row = [
+            config.stem,
+            timed_command("train", data, "--model", config, "--out", run, *SHORT, *native),
+        ]
+        row.append(timed_command("export", run, "--out", run / "model.onnx"))
+        for file, device in [(run, "cpu"), *((run / "model.onnx", device) for device in DEVICES)]:
+            started = time.perf_counter()
+            detect = load(file, device)
+            cells = [f"{time.perf_counter() - started:.1f} s"]
+            detect.card = replace(detect.card, scale=replace(detect.card.scale, photo_side=0))
+            cells += [f"{median_ms(detect, [image] * 3):.0f}" for image in (usual, tenfold)]
+            row.append(" / ".join(cells))
+        rows.append(row)
+        for file in run.glob("*.pth"):
+            file.unlink()
+    print(markdown_table(["Config", "train", "export", "torch", *DEVICES], rows))
+
+
+def main() -> None:
+    parts = {"verbs": time_verbs, "models": time_models}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    for part in parser.parse_args().parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[part](Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
