@@ -6,18 +6,21 @@ It needs no data: the inputs are synthetic scenes of a seed that nothing else us
 """
 
 import argparse
+import shutil
 import tempfile
-import time
+import timeit
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
-from common import DEVICES, median_ms, timed_command
+from common import DEVICES, timed_command
 
 from agri_mmdet import load
 from agri_mmdet.catalogue import ROOT
 from agri_mmdet.core.images import read_image, write_image
+from agri_mmdet.core.scaling import WorkingScale
 from agri_mmdet.data.synthetic import write_sample
 from agri_mmdet.measure.markers import marker_picture
 from agri_mmdet.report.tables import markdown_table
@@ -65,31 +68,30 @@ def time_verbs(scratch: Path) -> None:
 
 
 def time_models(scratch: Path) -> None:
-    data = write_sample(scratch / "insects", "insects", 40, seed=SEED)
+    data = write_sample(scratch / "insects", "insects", 25, seed=SEED)
     scenes = [read_image(photo) for photo in sorted(data.glob("*.jpg"))]
-    usual = np.vstack([np.hstack(scenes[row * 2 : row * 2 + 2]) for row in range(2)])
-    tenfold = np.vstack([np.hstack(scenes[row * 8 : row * 8 + 8]) for row in range(5)])
+    wide = np.vstack([np.hstack(scenes[row::5]) for row in range(5)])
+    usual, tenfold = (wide[:side, :side].copy() for side in (384, 1216))
+    # At the photos' own scale, so that every model looks at the same pixels.
+    native = ["--cfg-options=fit.input_size=320", "--cfg-options=fit.object_px=(1,None)"]
     rows = []
     for config in sorted(ROOT.glob("configs/*.py")):
         run = scratch / config.stem
-        # At the photos' own scale, so that every model looks at the same pixels, once.
-        native = ["--cfg-options=fit.input_size=320", "--cfg-options=fit.object_px=(1,None)"]
-        row = [
-            config.stem,
-            timed_command("train", data, "--model", config, "--out", run, *SHORT, *native),
-        ]
-        row.append(timed_command("export", run, "--out", run / "model.onnx"))
+        training = timed_command("train", data, "--model", config, "--out", run, *SHORT, *native)
+        export = timed_command("export", run, "--out", run / "model.onnx")
+        # The memory of a child would count this process's, which now holds torch.
+        row = [config.stem, *(cell.partition(",")[0] for cell in (training, export))]
         for file, device in [(run, "cpu"), *((run / "model.onnx", device) for device in DEVICES)]:
-            started = time.perf_counter()
             detect = load(file, device)
-            cells = [f"{time.perf_counter() - started:.1f} s"]
-            detect.card = replace(detect.card, scale=replace(detect.card.scale, photo_side=0))
-            cells += [f"{median_ms(detect, [image] * 3):.0f}" for image in (usual, tenfold)]
-            row.append(" / ".join(cells))
+            detect.card = replace(detect.card, scale=WorkingScale())
+            row.append(" / ".join(f"{best_ms(detect, image):.0f}" for image in (usual, tenfold)))
         rows.append(row)
-        for file in run.glob("*.pth"):
-            file.unlink()
+        shutil.rmtree(run)
     print(markdown_table(["Config", "train", "export", "torch", *DEVICES], rows))
+
+
+def best_ms(detect: Callable, image: np.ndarray) -> float:
+    return 1000 * min(timeit.repeat(lambda: detect(image), number=1, repeat=2))
 
 
 def main() -> None:

@@ -38,15 +38,21 @@ def ragged_range(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, n
 def overlapping_pairs(
     first: np.ndarray, second: np.ndarray, min_iou: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Indices of the pairs whose IoU is over `min_iou` >= 0.5, without the whole matrix."""
-    # At such an IoU each box holds the other's centre, so a sweep along x finds every pair.
+    """Indices of the pairs whose IoU is over `min_iou`, by row, without the whole matrix."""
+    # From IoU 0.5 each box holds the other's centre. Below that, the centre lies within a margin.
+    if min_iou < 0.5:
+        widest = (second[:, 2:] - second[:, :2]).max(axis=0, initial=0)
+        partner = np.minimum((first[:, 2:] - first[:, :2]) / max(min_iou, 1e-6), widest)
+        reach = first + np.hstack([-partner, partner]) * (0.5 - min_iou)
+    else:
+        reach = first
     centres = (second[:, :2] + second[:, 2:]) / 2
     order = np.argsort(centres[:, 0])
     x, y = centres[order].T
-    starts = np.searchsorted(x, first[:, 0])
-    ends = np.maximum(np.searchsorted(x, first[:, 2], "right"), starts)
+    starts = np.searchsorted(x, reach[:, 0])
+    ends = np.maximum(np.searchsorted(x, reach[:, 2], "right"), starts)
     rows, places = ragged_range(starts, ends - starts)
-    near = (y[places] >= first[rows, 1]) & (y[places] <= first[rows, 3])
+    near = (y[places] >= reach[rows, 1]) & (y[places] <= reach[rows, 3])
     rows, columns = rows[near], order[places[near]]
     close = iou(first[rows], second[columns]) > min_iou
     return rows[close], columns[close]

@@ -26,17 +26,21 @@ def soft_nms(
     scores: np.ndarray,
     decay: Callable[[np.ndarray], np.ndarray],
     min_score: float,
+    min_iou: float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Indices and decayed scores, best first. `decay` maps IoU to a factor on the score."""
-    waiting, scores = np.arange(len(boxes)), scores.copy()
-    kept = []
-    while len(waiting):
-        best = waiting[scores[waiting].argmax()]
-        kept.append(best)
-        waiting = waiting[waiting != best]
-        scores[waiting] *= decay(iou(boxes[best], boxes[waiting]))
-        waiting = waiting[scores[waiting] >= min_score]
-    return np.array(kept, np.int64), scores[kept]
+    """Indices and decayed scores, best first. `decay` maps an IoU over `min_iou` to a factor."""
+    rows, neighbours = overlapping_pairs(boxes, boxes, min_iou)
+    factors = np.maximum(decay(iou(boxes[rows], boxes[neighbours])), 1e-30)  # -inf must stay so
+    bounds = np.searchsorted(rows, np.arange(len(boxes) + 1)).tolist()
+    waiting, kept = scores.copy(), {}
+    for _ in range(len(boxes)):
+        best = int(waiting.argmax())
+        if kept and waiting[best] < min_score:
+            break
+        kept[best], waiting[best] = waiting[best], -np.inf
+        near = slice(bounds[best], bounds[best + 1])
+        waiting[neighbours[near]] *= factors[near]
+    return np.array(list(kept), np.int64), np.array(list(kept.values()), scores.dtype)
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,9 @@ class Suppression:
         strong = scores >= score_thr
         strong_boxes, strong_scores = boxes[strong], scores[strong]
         if self.sigma:
-            kept, kept_scores = soft_nms(strong_boxes, strong_scores, self._decay, score_thr)
+            kept, kept_scores = soft_nms(
+                strong_boxes, strong_scores, self._decay, score_thr, self.iou_threshold
+            )
         else:
             kept = nms(strong_boxes, strong_scores, self.iou_threshold)
             kept_scores = strong_scores[kept]
@@ -81,7 +87,7 @@ class Suppression:
         return kept_boxes, kept_scores
 
     def _decay(self, overlap: np.ndarray) -> np.ndarray:
-        return np.where(overlap > self.iou_threshold, np.exp(-(overlap**2) / self.sigma), 1)
+        return np.exp(-(overlap**2) / self.sigma)
 
 
 def _vote(

@@ -44,12 +44,11 @@ def test_no_candidate_gives_no_box(suppress):
         assert suppress(BOXES, scores, 0.5)[0].shape == (0, 4)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_sweep_finds_the_pairs_that_the_matrix_does(seed):
-    rng = np.random.default_rng(seed)
+@pytest.mark.parametrize("min_iou", [0, 0.1, 0.3, 0.5, 0.7])
+def test_the_sweep_finds_the_pairs_that_the_matrix_does(min_iou):
+    rng = np.random.default_rng(0)
     corners = rng.uniform(0, 100, (400, 2))
     boxes = np.hstack([corners, corners + rng.uniform(5, 40, (400, 2))])
-    expected = np.argwhere(iou(boxes[:100, None], boxes) > 0.5).tolist()
-    assert (
-        sorted(map(list, zip(*overlapping_pairs(boxes[:100], boxes, 0.5), strict=True))) == expected
-    )
+    expected = np.argwhere(iou(boxes[:100, None], boxes) > min_iou).tolist()
+    pairs = overlapping_pairs(boxes[:100], boxes, min_iou)
+    assert sorted(map(list, zip(*pairs, strict=True))) == expected
