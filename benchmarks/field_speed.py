@@ -9,10 +9,11 @@ import argparse
 import tempfile
 import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-from common import DEVICES, median_ms, timed_command
+from common import DEVICES, agri_mmdet, median_ms, timed_command
 
 from agri_mmdet import load
 from agri_mmdet.core.images import read_image, write_image
@@ -26,7 +27,7 @@ def validation_photos(data: str | Path, count: int) -> list[str]:
 
 
 def exported_against_mmdet(run: Path, scratch: Path) -> str:
-    import agri_mmdet.plugin.inference.export as export  # isort: skip (before mmdet)
+    from agri_mmdet.plugin.inference import export  # isort: skip (before mmdet)
     from mmdet.apis import DetInferencer
 
     with warnings.catch_warnings():
@@ -34,14 +35,18 @@ def exported_against_mmdet(run: Path, scratch: Path) -> str:
         stock = DetInferencer(
             str(run / "run_config.py"), str(run / "best.pth"), "cpu", show_progress=False
         )
-    photos = validation_photos(stock.cfg.data_root, 8)
+    data = stock.cfg.data_root
+    photos = validation_photos(data, 8)
     stock_ms = median_ms(stock, photos)
-    export.export_onnx(run / "best.pth", scratch / "model.onnx")
+    export.export_onnx(run / "best.pth", exact := scratch / "model.onnx")
+    agri_mmdet(
+        "export", exact, "--int8", data, "--out", small := scratch / "int8.onnx", "--overwrite"
+    )
     line = f"{run}: DetInferencer {stock_ms:.0f} ms"
-    for device in DEVICES:
-        detect = load(scratch / "model.onnx", device)
+    for file, device in product((exact, small), DEVICES):
+        detect = load(file, device)
         ms = median_ms(lambda photo, d=detect: d(photo, d.candidate_thr), photos)
-        line += f"; {device} {ms:.0f} ms ({stock_ms / ms:.1f}x)"
+        line += f"; {file.stem}, {device} {ms:.0f} ms ({stock_ms / ms:.1f}x)"
     return line
 
 

@@ -32,7 +32,8 @@ def soft_nms(
     rows, neighbours = overlapping_pairs(boxes, boxes, min_iou)
     factors = np.maximum(decay(iou(boxes[rows], boxes[neighbours])), 1e-30)  # -inf must stay so
     bounds = np.searchsorted(rows, np.arange(len(boxes) + 1)).tolist()
-    waiting, kept = scores.copy(), {}
+    waiting = scores.copy()
+    kept: dict[int, float] = {}
     for _ in range(len(boxes)):
         best = int(waiting.argmax())
         if kept and waiting[best] < min_score:

@@ -17,14 +17,14 @@ def without_predictions(
     """What `predict` wrote counts only where there is nothing better, and its labels first."""
     is_output = output_below(inventory.root)
     ranks = [2 if labels.predicted else int(is_output(labels.source)) for labels in all_labels]
-    best, kept, unused = min(ranks, default=0), [], {}
+    best, kept, unused = min(ranks, default=0), [], set()
     for labels, rank in zip(all_labels, ranks, strict=True):
         if rank == best:
             kept.append(labels)
         else:
-            unused[labels.source if labels.predicted else labels.source.parent] = None
+            unused.add(labels.source if labels.predicted else labels.source.parent)
     message = "a model's output; not used. Copy labels that you have corrected beside their photos."
-    problems += [Problem("predicted_labels", str(path), message) for path in unused]
+    problems += [Problem("predicted_labels", str(path), message) for path in sorted(unused)]
     return kept
 
 
