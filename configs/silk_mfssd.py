@@ -10,7 +10,6 @@ model = dict(
         type="BatchAugmentPreprocessor",
         mean=(127.5, 127.5, 127.5),
         std=(127.5, 127.5, 127.5),
-        pad_size_divisor=32,
         augment=dict(
             crop_size=300, rotate=0.1, rotate_degrees=(0, 180), zoom=(0.7, 1.4), flip_horizontal=0.5
         ),

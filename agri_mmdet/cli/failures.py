@@ -1,5 +1,6 @@
 """Turning what users can mend into one message and exit status 2."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ def _fail(message: object) -> NoReturn:
 
 @contextmanager
 def plain_failures() -> Iterator[None]:
+    logging.raiseExceptions = False  # or a full disk prints a traceback for each line of a log
     try:
         yield
     except UserError as error:
@@ -24,7 +26,8 @@ def plain_failures() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
+        file = error.filename2 or error.filename  # a copy's second name is the one it writes
+        where = f"{file}: " if file else ""
         _fail(
             f"{where}{error.strerror or error}. Check the path, its permissions and the free space."
         )

@@ -13,6 +13,7 @@ from mmengine.config import Config
 
 import agri_mmdet
 from agri_mmdet.catalogue import ROOT
+from agri_mmdet.core.errors import UserError
 from agri_mmdet.data.reading import read_dataset
 from agri_mmdet.data.synthetic import write_sample
 from agri_mmdet.plugin import AgriDataset, AgriMetric, AgriRunner
@@ -174,3 +175,22 @@ def test_large_batch_statistics_replace_the_running_ones(make_runner):
     runner.call_hook("before_val")
     assert (len(seen[0]), deepest.momentum) == (8, 0.1)
     torch.testing.assert_close(deepest.running_mean, seen[0].mean((0, 2, 3)), atol=1e-3, rtol=0)
+
+
+def test_a_crop_of_any_size_trains(make_runner):
+    runner = make_runner("fieldnet", "train_cfg.max_iters=1", crop=100)
+    runner.train()
+    assert (runner.iter, runner.model.data_preprocessor.augmentation.crop_size) == (1, 128)
+
+
+@pytest.mark.parametrize(
+    ("setting", "section"),
+    [
+        ("fit.object_px=3", "fit"),
+        ("train_dataloader.batch_size=many", "train_cfg or train_dataloader"),
+        ("optim_wrapper.optimizer.rate=1", "optim_wrapper"),
+    ],
+)
+def test_a_bad_setting_names_its_section(make_runner, setting, section):
+    with pytest.raises(UserError, match=f"fieldnet.py: mend its {section}:"):
+        make_runner("fieldnet", setting).train()

@@ -1,5 +1,6 @@
 """Turns cached photos into an augmented batch of crops, on the training device."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,8 @@ from agri_mmdet.plugin.feeding.rendering import render
 class BatchAugmentPreprocessor(DetDataPreprocessor):
     """mmdet's preprocessor, whose training batches follow `augment` (see `Augmentation`).
 
+    The crop is rounded up to a multiple of `pad_size_divisor`.
+
     Up to `device_cache_mb` of photos stay on the GPU, so the training pipeline must give the same
     pixels for a file each time. With `box_masks`, each filled box is also its object's mask.
     """
@@ -34,7 +37,10 @@ class BatchAugmentPreprocessor(DetDataPreprocessor):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.augmentation = Augmentation(**augment) if augment else None
+        self.augmentation = None
+        if augment:
+            side = math.ceil(augment["crop_size"] / self.pad_size_divisor) * self.pad_size_divisor
+            self.augmentation = Augmentation(**{**augment, "crop_size": side})
         self.box_masks = box_masks
         self.cache: dict[str, Tensor] = {}
         self.cache_room = device_cache_mb * 2**20

@@ -40,6 +40,16 @@ USELESS_AP50 = 0.05
 FITTED_BUFFERS = ("class_count", "working_scale", "bbox_head.anchors")
 
 
+@contextmanager
+def _blaming(cfg: Config, section: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        raise UserError(f"{cfg.filename}: mend its {section}: {error}") from error
+
+
 @RUNNERS.register_module()
 class AgriRunner(Runner):
     synthetic = False
@@ -55,7 +65,8 @@ class AgriRunner(Runner):
             say(f"{SYNTHETIC} ({cfg.data_root} does not exist.)")
             use_synthetic_sample(cfg)
         adapt_to_conditions(cfg)
-        dataset = fit(cfg)
+        with _blaming(cfg, "fit"):
+            dataset = fit(cfg)
         if dataset:
             report_data(dataset, cfg.data_root)
         runner = super().from_cfg(cfg)
@@ -64,23 +75,16 @@ class AgriRunner(Runner):
         return runner
 
     def build_model(self, model: Any) -> nn.Module:
-        with self._blaming("model"):
+        with _blaming(self.cfg, "model"):
             return super().build_model(model)
 
     def build_train_loop(self, loop: Any) -> Any:
-        with self._blaming("train_cfg or train_dataloader"):
+        with _blaming(self.cfg, "train_cfg or train_dataloader"):
             return super().build_train_loop(loop)
 
     def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
-        with self._blaming("optim_wrapper"):
+        with _blaming(self.cfg, "optim_wrapper"):
             return super().build_optim_wrapper(optim_wrapper)
-
-    @contextmanager
-    def _blaming(self, section: str) -> Iterator[None]:
-        try:
-            yield
-        except (KeyError, TypeError) as error:
-            raise UserError(f"{self.cfg.filename}: mend its {section}: {error}") from error
 
     def build_message_hub(self, message_hub: dict | None = None) -> MessageHub:
         # Hubs are named by the second, so two quick runs in one process would share a best score.
