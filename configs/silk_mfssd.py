@@ -31,7 +31,6 @@ optim_wrapper = dict(
     optimizer=dict(type="AdamW", lr=0.004, weight_decay=0.05, fused=True),
     constructor="KernelDecayConstructor",
 )
-default_hooks = dict(norms=dict(type="LargeBatchNormHook"))
 on_cpu = [
     ("train_dataloader.batch_size", 16, 8),
     ("model.data_preprocessor.augment.crop_size", 300, 128),

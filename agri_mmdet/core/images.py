@@ -26,7 +26,8 @@ _PILLOW_PLUGINS |= {b"II": "Tiff", b"MM": "Tiff"}
 _END_MARKERS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 _ORIENTATION_TAG = 274
 _LARGE_PIXELS = 2_000_000
-_REDUCED_MODES = {
+_MODES = {
+    1: cv2.IMREAD_COLOR,
     2: cv2.IMREAD_REDUCED_COLOR_2,
     4: cv2.IMREAD_REDUCED_COLOR_4,
     8: cv2.IMREAD_REDUCED_COLOR_8,
@@ -82,12 +83,7 @@ def read_photo(path: str | Path, needed: Callable[[int, int], float] = lambda *s
         file.seek(0)
         encoded = np.frombuffer(file.read(), np.uint8)
     kind, (width, height) = _PILLOW_PLUGINS[bytes(encoded[:2])], header.upright_size
-    mode = cv2.IMREAD_COLOR
-    if kind == "Jpeg" and width * height >= _LARGE_PIXELS:
-        for times, reduced in _REDUCED_MODES.items():
-            # A remainder would be padded, and the boxes would shift.
-            if width % times == height % times == 0 and times * needed(width, height) <= 1:
-                mode = reduced
+    mode = _MODES[reduction(width, height, needed(width, height)) if kind == "Jpeg" else 1]
     # Which formats OpenCV turns by itself depends on its version; labels need one answer.
     try:
         image = cv2.imdecode(encoded, mode | cv2.IMREAD_IGNORE_ORIENTATION)
@@ -97,6 +93,14 @@ def read_photo(path: str | Path, needed: Callable[[int, int], float] = lambda *s
         raise _damaged(path, "its pixels cannot be decoded")
     # OpenCV turns a TIFF whatever the flags say.
     return Photo(image if kind == "Tiff" else _upright(image, header.orientation), width, height)
+
+
+def reduction(width: int, height: int, needed: float) -> int:
+    """How many times coarser a JPEG of this size is decoded."""
+    if width * height < _LARGE_PIXELS:
+        return 1
+    # A remainder would be padded, and the boxes would shift.
+    return max(n for n in _MODES if width % n == height % n == 0 and n * min(needed, 1) <= 1)
 
 
 def read_header(path: str | Path) -> Header:

@@ -26,7 +26,6 @@ from agri_mmdet.plugin.repairs.unpickling import allow_mmengine_checkpoints
 from agri_mmdet.plugin.training.checkpoint_hook import SafeCheckpointHook
 from agri_mmdet.plugin.training.metric import AgriMetric
 from agri_mmdet.plugin.training.muon import KernelMuon
-from agri_mmdet.plugin.training.norm_hook import LargeBatchNormHook
 from agri_mmdet.plugin.training.progress_hook import ProgressBarHook
 from agri_mmdet.plugin.training.runner import AgriRunner
 from agri_mmdet.plugin.training.schedule import BudgetedTrainLoop, ProgressLR
@@ -51,7 +50,6 @@ __all__ = [
     "FocalSSDHead",
     "KernelDecayConstructor",
     "KernelMuon",
-    "LargeBatchNormHook",
     "MultiFeatureFusionNeck",
     "MultiScaleYOLOHead",
     "ProgressBarHook",

@@ -50,7 +50,10 @@ class Predictor:
 
     def read(self, path: str | Path) -> Photo:
         """The photo, in no more detail than this model will look at."""
-        return read_photo(path, lambda *size: max(likely_factors(self.card.scale, *size)))
+        return read_photo(path, self.finest_factor)
+
+    def finest_factor(self, width: int, height: int) -> float:
+        return max(likely_factors(self.card.scale, width, height))
 
     def trained_on(self, dataset: Dataset) -> bool:
         return self.card.trained_on(dataset)

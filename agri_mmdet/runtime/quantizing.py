@@ -17,7 +17,7 @@ from agri_mmdet.data.annotations import LabelledPhoto
 from agri_mmdet.runtime.card import CARD_KEY, ModelCard
 
 CALIBRATION_PHOTOS, CALIBRATION_SIDE = 24, 512
-_QUANTIZED_OPS = {"Conv", "Add", "Relu", "LeakyRelu", "Resize", "Concat", "MaxPool"}
+_QUANTIZED_OPS = {"Conv", "Add", "Relu", "Clip", "LeakyRelu", "Resize", "Concat", "MaxPool"}
 
 
 def quantize(source: Path, card: ModelCard, photos: Sequence[LabelledPhoto], out: Path) -> None:

@@ -92,3 +92,11 @@ def test_our_cascade_prediction_refines_boxes_as_mmdets_does(monkeypatch):
     assert (stock.bboxes - proposals).abs().max() > 1
     torch.testing.assert_close(boxes[0], stock.bboxes, atol=1e-2, rtol=0)
     torch.testing.assert_close(scores[0], stock.scores[:, :-1])
+
+
+def test_mobilenet_keeps_a_glaring_photo_within_bounds():
+    backbone = build("silk_mfssd").backbone
+    for module in backbone.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.running_var.fill_(0.01)
+    assert [level.max().item() for level in backbone(torch.ones(1, 3, 64, 64))] == [6] * 4

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +15,19 @@ from mmengine.config import Config
 import agri_mmdet
 from agri_mmdet.catalogue import ROOT
 from agri_mmdet.core.errors import UserError
+from agri_mmdet.core.images import read_image, write_image
+from agri_mmdet.core.scaling import resize
+from agri_mmdet.data.formats import voc
 from agri_mmdet.data.reading import read_dataset
 from agri_mmdet.data.synthetic import write_sample
 from agri_mmdet.plugin import AgriDataset, AgriMetric, AgriRunner
 from agri_mmdet.plugin.inference.checkpoint import read_checkpoint
+from agri_mmdet.plugin.training import launch
 from agri_mmdet.plugin.training.config_text import PlainConfig
 from agri_mmdet.plugin.training.launch import open_config, resume_from, train_in_folder
 from agri_mmdet.plugin.training.launch import testing_runner as scoring_runner
 from agri_mmdet.plugin.training.muon import orthogonalise
+from agri_mmdet.runtime.predictor import Predictor
 
 TRAIN = Path(agri_mmdet.__file__).parent / ".mim/tools/train.py"
 SMALL = ["model.data_preprocessor.augment.crop_size=96", "train_cfg.validations=1"]
@@ -166,17 +172,6 @@ def test_a_run_inside_its_data_leaves_the_data_as_it_was(insects, tmp_path):
     assert read_dataset(data).problems == []
 
 
-def test_large_batch_statistics_replace_the_running_ones(make_runner):
-    runner = make_runner("silk_mfssd", "default_hooks.norms.crops=8")
-    model, seen = runner.model.train(), []
-    deepest = model.backbone.layers[-1][1][1]
-    deepest.register_forward_hook(lambda _, inputs, output: seen.append(inputs[0].float()))
-    deepest.running_mean.fill_(1000)
-    runner.call_hook("before_val")
-    assert (len(seen[0]), deepest.momentum) == (8, 0.1)
-    torch.testing.assert_close(deepest.running_mean, seen[0].mean((0, 2, 3)), atol=1e-3, rtol=0)
-
-
 def test_a_crop_of_any_size_trains(make_runner):
     runner = make_runner("fieldnet", "train_cfg.max_iters=1", crop=100)
     runner.train()
@@ -194,3 +189,22 @@ def test_a_crop_of_any_size_trains(make_runner):
 def test_a_bad_setting_names_its_section(make_runner, setting, section):
     with pytest.raises(UserError, match=f"fieldnet.py: mend its {section}:"):
         make_runner("fieldnet", setting).train()
+
+
+def test_a_large_jpeg_is_tested_as_it_is_predicted(trained, insects, tmp_path):
+    """The scenes at eight times their size, which are decoded at a fraction of it."""
+    for photo in read_dataset(insects).photos[:2]:
+        large = replace(photo, path=tmp_path / "data" / photo.path.name, boxes=photo.boxes * 8)
+        large.width, large.height = 2560, 2048
+        write_image(large.path, resize(read_image(photo.path), (2560, 2048)))
+        voc.write(large.path.with_suffix(".xml"), large, read_dataset(insects).classes)
+    cfg = open_config("fieldnet", tmp_path / "data", ["quiet=True", f"work_dir={tmp_path}"])
+    cfg.load_from = str(trained / "best.pth")
+    runner = launch.testing_runner(cfg)
+    runner.test()
+    model = runner.model.eval()
+    model.working_scale[:2] = torch.tensor([1 / 8, 2560])
+    (sample,) = model.test_step(next(iter(runner.test_dataloader)))
+    detect = Predictor(model.run_network, model.card())
+    assert detect.read(sample.img_path).is_reduced and len(sample.pred_instances)
+    assert sample.pred_instances.scores.tolist() == detect(sample.img_path, 0.01).scores.tolist()

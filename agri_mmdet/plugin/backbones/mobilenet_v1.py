@@ -32,6 +32,11 @@ class StagedMobileNetV1(BaseModule):
             layers.extend(SeparableBlock(width, width) for _ in range(count - 1))
             before = width
         self.layers = nn.ModuleList(layers)
+        # ReLU6, as in TensorFlow's MobileNet. With no residuals, fixed batch-norm statistics
+        # otherwise let an unusual photo's values grow from layer to layer into false boxes.
+        for block in self.layers.modules():
+            if isinstance(block, ConvBlock):
+                block[-1] = nn.ReLU6(inplace=True)
 
     def forward(self, x: Tensor) -> tuple[Tensor, ...]:
         outputs = []

@@ -14,6 +14,7 @@ from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 from torch import Tensor
 
+from agri_mmdet.core.images import reduction
 from agri_mmdet.core.scaling import WorkingScale
 from agri_mmdet.plugin.config_tree import class_counts
 from agri_mmdet.plugin.heads.candidate_head import suppression_of, to_instances
@@ -96,8 +97,12 @@ class PhotoDetector(BaseDetector):
         predictor = Predictor(self.run_network, self.card())
         samples = []
         for photo, given in zip(data["inputs"], data["data_samples"], strict=True):
-            image = photo.permute(1, 2, 0).to("cpu", torch.uint8).contiguous().numpy()
-            found = predictor(image, predictor.candidate_thr)
+            size = photo.shape[2], photo.shape[1]
+            if given.get("as_in_file") and reduction(*size, predictor.finest_factor(*size)) > 1:
+                source = given.img_path  # to round its pixels just as `predict` does
+            else:
+                source = photo.permute(1, 2, 0).to("cpu", torch.uint8).contiguous().numpy()
+            found = predictor(source, predictor.candidate_thr)
             undo = np.array([*given.get("scale_factor", (1, 1))] * 2, np.float32)
             sample = given.new()
             sample.pred_instances = to_instances(replace(found, boxes=found.boxes / undo))

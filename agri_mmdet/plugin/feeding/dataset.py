@@ -47,6 +47,8 @@ class AgriDataset(BaseDataset):
         self.cache_room = cache_mb * 2**20
         # DetInferencer needs the stock name in the config; the photo must match its labels.
         steps = [_load_photo if _is_stock_loader(step) else step for step in pipeline]
+        others = [isinstance(s, dict) and s["type"] for s in steps if s is not _load_photo]
+        self.keeps_pixels = others == ["LoadAnnotations", "PackDetInputs"]
         kwargs.setdefault("serialize_data", False)
         super().__init__(data_root=data_root, pipeline=steps, **kwargs)
         self._colour_classes()
@@ -67,9 +69,11 @@ class AgriDataset(BaseDataset):
 
     def prepare_data(self, idx: int) -> Any:
         # mmyolo's Mosaic and MixUp draw their other photos from `dataset`.
-        return self.pipeline(
-            self.get_data_info(idx) | ({} if self.test_mode else {"dataset": self})
-        )
+        info = self.get_data_info(idx) | ({} if self.test_mode else {"dataset": self})
+        sample = self.pipeline(info)
+        if self.test_mode and self.keeps_pixels:
+            sample["data_samples"].set_metainfo({"as_in_file": True})
+        return sample
 
     def __getitem__(self, idx: int) -> dict:
         if idx in self.cache:

@@ -13,6 +13,7 @@ from agri_mmdet.core.files import replacing
 from agri_mmdet.data.reading import read_dataset
 from agri_mmdet.plugin.studies.trial import run_trial
 from agri_mmdet.plugin.training.launch import stored_config
+from agri_mmdet.plugin.training.screen import report_data
 from agri_mmdet.report.comparison import RunResult
 
 
@@ -25,7 +26,7 @@ def compare(
     settings: Sequence[str],
 ) -> Iterator[RunResult]:
     names = _distinct_names(models)
-    read_dataset(data)  # bad data fails once, not once a model
+    report_data(read_dataset(data), str(data))  # bad data fails once, not once a model
     _hold_to_one_protocol(
         out, {"data": str(data.resolve()), "minutes": minutes, "set": [*settings]}
     )

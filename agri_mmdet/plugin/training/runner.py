@@ -5,7 +5,7 @@ Configs name it as their `runner_type`, so mmdet's own scripts get all of this t
 
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,7 @@ class AgriRunner(Runner):
         adapt_to_conditions(cfg)
         with _blaming(cfg, "fit"):
             dataset = fit(cfg)
-        if dataset:
+        if dataset and not (cfg.get("quiet") and cfg.get("testing")):
             report_data(dataset, cfg.data_root)
         runner = super().from_cfg(cfg)
         own_folder(Path(runner.log_dir))  # a run's folder may lie inside the data
@@ -109,23 +109,26 @@ class AgriRunner(Runner):
         return super().wrap_model(model_wrapper_cfg, model)
 
     def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict:
-        if "://" not in filename:
-            self._vet(filename)
-        with self._keeping_fitted_buffers():
+        vetted = "://" not in filename and self._vet(filename)
+        # mmengine prints the path, and every weight that a new class count leaves out.
+        hushed = redirect_stdout(None) if vetted and self.cfg.get("quiet") else nullcontext()
+        with self._keeping_fitted_buffers(), hushed:
             checkpoint = super().load_checkpoint(filename, *args, **kwargs)
         checkpoint.get("meta", {}).pop("config", None)  # mmengine's resume would execute it
         return checkpoint
 
-    def _vet(self, path: str) -> None:
+    def _vet(self, path: str) -> bool:
+        """Whether the checkpoint is ours. One of ours that does not suit the run is refused."""
         checkpoint = read_checkpoint(path)
         if not (card := card_of(checkpoint, path)):
-            return
+            return False
         if not self._loads_starting_point:
             loader = self.test_dataloader if self._testing else self.train_dataloader
             refuse_other_classes(path, card, loader.dataset.metainfo["classes"])
             self.message_hub.update_info("score_thr", card.score_thr)
         part = "backbone." if self._loads_starting_point else ""
         refuse_other_model(path, checkpoint["state_dict"], self.model, part)
+        return True
 
     @property
     def _loads_starting_point(self) -> bool:
