@@ -13,11 +13,12 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from common import DEVICES, agri_mmdet, median_ms, timed_command
+from common import DEVICES, median_ms, timed_command
 
 from agri_mmdet import load
 from agri_mmdet.core.images import read_image, write_image
 from agri_mmdet.data.reading import read_dataset
+from agri_mmdet.runtime.quantizing import quantize
 
 command = partial(timed_command, runs=3)
 
@@ -39,9 +40,8 @@ def exported_against_mmdet(run: Path, scratch: Path) -> str:
     photos = validation_photos(data, 8)
     stock_ms = median_ms(stock, photos)
     export.export_onnx(run / "best.pth", exact := scratch / "model.onnx")
-    agri_mmdet(
-        "export", exact, "--int8", data, "--out", small := scratch / "int8.onnx", "--overwrite"
-    )
+    training = read_dataset(data).splits["train"]
+    quantize(exact, load(exact).card, training, small := scratch / "int8.onnx")
     line = f"{run}: DetInferencer {stock_ms:.0f} ms"
     for file, device in product((exact, small), DEVICES):
         detect = load(file, device)
