@@ -39,12 +39,12 @@ def train_peer(args: argparse.Namespace, scale: float) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("models", nargs="+", help="exported; the first one gives the scale")
+    parser.add_argument("model", help="exported; it also gives the scale")
     parser.add_argument("--peer-python", required=True)
     parser.add_argument("--peer-minutes", type=float, default=42)
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()
-    dataset, scale = read_dataset(args.data), load(args.models[0]).card.scale.factor
+    dataset, scale = read_dataset(args.data), load(args.model).card.scale.factor
     photos = [str(photo.path) for photo in dataset.splits["val"]]
 
     def report(name: str, found: list, times: dict) -> None:
@@ -56,7 +56,9 @@ def main() -> None:
     theirs = ask_peer(args.peer_python, "sliced", **job)
     for merge, rows in theirs["found"].items():
         report(f"SAHI, {merge}", as_detections(rows, dataset.classes), theirs["ms"])
-    for model in args.models:
+    small = args.out / "int8.onnx"
+    agri_mmdet("export", args.model, "--int8", args.data, "--out", small, "--overwrite")
+    for model in (args.model, str(small)):
         times = {device: median_ms(load(model, device), photos) for device in DEVICES}
         detect = load(model)
         report(model, [detect(photo, detect.candidate_thr) for photo in photos], times)

@@ -126,6 +126,7 @@ def test_the_chinese_readme_shows_commands_that_are_run():
 
 
 @pytest.mark.parametrize("page", RUN_PAGES, ids=name_of)
+@pytest.mark.usefixtures("lenient_int8")
 def test_the_commands_run(page, cli, run, users_folder):
     for words in runnable(page):
         users_folder(words)

@@ -14,14 +14,7 @@ def exact(trained, cli, tmp_path_factory):
     return path
 
 
-@pytest.fixture
-def lenient(monkeypatch):
-    """Five validation photos give figures too noisy for the real limits."""
-    monkeypatch.setattr("agri_mmdet.cli.export.MOST_AP_LOST", 0.1)
-    monkeypatch.setattr("agri_mmdet.cli.export.MOST_COUNT_ERROR_GAINED", 0.1)
-
-
-@pytest.mark.usefixtures("lenient")
+@pytest.mark.usefixtures("lenient_int8")
 def test_eight_bits_are_smaller_and_count_alike(exact, insects, cli, tmp_path):
     small = tmp_path / "small.onnx"
     assert "8 bits take AP" in cli("export", exact, "--int8", insects, "--out", small)
