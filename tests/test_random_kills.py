@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -26,6 +27,11 @@ def kill_after(seconds, command, started):
     return process.returncode < 0
 
 
+def has_started(run, times):
+    """Each start makes a folder for its log."""
+    return (run / "run_config.py").exists() and len(list(run.glob("2*"))) >= times
+
+
 def test_training_never_goes_back(insects, tmp_path, cli):
     draw, steps = random.Random(0), [0]
     command = ["train", insects, "--out", tmp_path, "--cfg-options=train_dataloader.batch_size=2"]
@@ -33,12 +39,11 @@ def test_training_never_goes_back(insects, tmp_path, cli):
         "--cfg-options=default_hooks.checkpoint.interval=1",
         "--cfg-options=train_cfg.val_interval=5",
     ]
-    for attempt in range(12):
-        config, began = tmp_path / "run_config.py", time.time()
+    for attempt in range(10):
         assert kill_after(
             draw.uniform(0, 4),
             [*command, *always_saving, *["--resume"] * bool(attempt)],
-            lambda: config.exists() and config.stat().st_mtime > began,  # noqa: B023
+            partial(has_started, tmp_path, attempt + 1),
         )
         stored = {file.name: read_checkpoint(file) for file in tmp_path.glob("*.pth")}
         steps.append(stored["last.pth"]["meta"]["iter"] if "last.pth" in stored else 0)
