@@ -12,7 +12,7 @@ tables:
           logs_yolov4tiny_se: *adam,
           logs_yolov4tiny_dsc: *adam,
           logs_yolov4tiny_se_dsc: *adam,
-          logs_faster_rcnn: [optim_wrapper.optimizer._delete_=True, optim_wrapper.optimizer.type=AdamW,
+          logs_faster_rcnn: [optim_wrapper.optimizer._delete_=True, optim_wrapper.optimizer.type=AdamW, optim_wrapper.optimizer.fused=True,
             optim_wrapper.optimizer.lr=0.0001, optim_wrapper.optimizer.weight_decay=0.05, param_scheduler.curve=cosine]}}
       cuda: {device: cuda, steps: 1200, batch: 16, crop: 608, settings_of: *short_runs}
     rows:

@@ -8,7 +8,7 @@ tables:
     protocols:
       cpu:
         {device: cpu, steps: 600, batch: 4, crop: 224, settings: [fit.input_size=256], settings_of: &short_runs {
-          rice_cascade_plain: &adamw [optim_wrapper.optimizer._delete_=True, optim_wrapper.optimizer.type=AdamW,
+          rice_cascade_plain: &adamw [optim_wrapper.optimizer._delete_=True, optim_wrapper.optimizer.type=AdamW, optim_wrapper.optimizer.fused=True,
             optim_wrapper.optimizer.lr=0.0001, optim_wrapper.optimizer.weight_decay=0.05, param_scheduler.curve=cosine],
           rice_cascade_fpn: *adamw,
           rice_cascade_softnms: *adamw,

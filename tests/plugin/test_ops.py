@@ -6,6 +6,7 @@ import math
 import mmcv.ops
 import pytest
 import torch
+import torchvision
 
 from agri_mmdet.plugin.compat import ops
 
@@ -35,6 +36,19 @@ def test_roi_align_averages_a_ramp(device):
     pooled.sum().backward()
     assert pooled.flatten().tolist() == [2.5, 4.5, 2.5, 4.5]
     assert torch.equal(ramp.grad[0, 0, 2:6, 2:6].cpu(), torch.full((4, 4), 0.25))
+
+
+@pytest.mark.parametrize(("ratio", "aligned"), [(0, True), (2, False)])
+def test_roi_align_has_torchvisions_gradient(ratio, aligned):
+    torch.manual_seed(0)
+    features = torch.randn(2, 3, 20, 31, requires_grad=True)
+    corners = torch.rand(60, 2) * 160 - 30  # some RoIs lie partly or wholly outside
+    boxes = torch.cat([corners, corners + torch.rand(60, 2) ** 3 * 120], 1)
+    rois = torch.cat([torch.randint(2, (60, 1)), boxes], 1)
+    ours = mmcv.ops.roi_align(features, rois, (7, 5), 0.25, ratio, "avg", aligned)
+    theirs = torchvision.ops.roi_align(features, rois, (7, 5), 0.25, ratio, aligned)
+    gradients = (torch.autograd.grad(each.square().sum(), features) for each in (ours, theirs))
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
 
 
 @pytest.mark.skipif(COMPILED, reason="compiled mmcv has no CPU kernel for it")

@@ -4,7 +4,6 @@ Upstream fault: mmcv has no wheels for current torch. `agri_mmdet.ops_finder` ro
 """
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -95,22 +94,41 @@ def roi_align_backward(
     pool_mode: int,
     aligned: bool,
 ) -> None:
-
-    def fill(gradient: Tensor, target: Tensor) -> None:
-        geometry = (spatial_scale, aligned_height, aligned_width, *target.shape)
-        target.data.copy_(
+    gradient, rois = grad_output.detach().float(), rois.float()
+    if grad_input.is_cuda:
+        geometry = (spatial_scale, aligned_height, aligned_width, *grad_input.shape)
+        grad_input.copy_(
             torch.ops.torchvision._roi_align_backward(
-                gradient.detach().float(), rois.float(), *geometry, sampling_ratio, aligned
+                gradient, rois, *geometry, sampling_ratio, aligned
             )
         )
-
-    if grad_input.is_cuda:
-        fill(grad_output, grad_input)
         return
-    # torchvision's CPU kernel uses one core, and would be the largest part of a training step.
-    cores = torch.get_num_threads()
-    with ThreadPoolExecutor(cores) as pool:
-        list(pool.map(fill, grad_output.chunk(cores, dim=1), grad_input.chunk(cores, dim=1)))
+    # torchvision's CPU kernel works out every weight again for each channel. The weights are a
+    # product of a row's and a column's, so two matrix products a RoI are ten times as fast.
+    batch, channels, height, width = grad_input.shape
+    boxes, sampling = rois[:, 1:] * spatial_scale, (sampling_ratio, aligned)
+    rows = _axis_weights(boxes[:, 1::2], height, aligned_height, *sampling)
+    columns = _axis_weights(boxes[:, 0::2], width, aligned_width, *sampling)
+    total = torch.zeros(batch, height, width, channels)
+    for image, bins, (y, by_row), (x, by_column) in zip(
+        rois[:, 0].long().tolist(), gradient.permute(0, 2, 3, 1), rows, columns, strict=True
+    ):
+        total[image, y, x] += torch.tensordot(by_row, by_column @ bins.contiguous(), dims=1)
+    grad_input.copy_(total.permute(0, 3, 1, 2))
+
+
+def _axis_weights(
+    spans: Tensor, cells: int, bins: int, sampling_ratio: int, aligned: bool
+) -> list[tuple[slice, Tensor]]:
+    """For each RoI's (start, end) on one axis: the cells that it reads, and their weight in each
+    bin, (cells read, bins). They are RoIAlign's own output for a map that is 1 in a single cell."""
+    zero = spans.new_zeros(len(spans))
+    rois = torch.stack([zero, zero, spans[:, 0], zero + 1, spans[:, 1]], dim=1)
+    one_hot = torch.eye(cells)[None, :, :, None]
+    weights = torch.ops.torchvision.roi_align(one_hot, rois, 1.0, bins, 1, sampling_ratio, aligned)
+    is_read = weights.sum(dim=(2, 3)).bool().byte()
+    starts, ends = is_read.argmax(dim=1).tolist(), (cells - is_read.flip(1).argmax(dim=1)).tolist()
+    return [(cut, w[cut, :, 0]) for cut, w in zip(map(slice, starts, ends), weights, strict=True)]
 
 
 @_op

@@ -1,6 +1,7 @@
 """What our detectors add to mmdet's: they test through the predictor that users run."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import astuple, replace
 from typing import Any
@@ -36,7 +37,8 @@ class PhotoDetector(BaseDetector):
 
     Args:
         working_scale: The fields of `WorkingScale`. Fitting a config to its data fills them in.
-        cpu_bfloat16: Whether the backbone and neck train in bfloat16 on a CPU that has it.
+        cpu_bfloat16: Whether the backbone, the neck and a two-stage model's heads train in
+            bfloat16 on a CPU that has it.
         kwargs: Those of the mmdet detector.
     """
 
@@ -98,13 +100,19 @@ class PhotoDetector(BaseDetector):
         """`candidates` of (1, H, W, 3) uint8 BGR. This is what export traces."""
         return self.candidates(normalise(self.data_preprocessor, images))
 
+    def training_precision(self, inputs: Tensor) -> AbstractContextManager:
+        """mmengine has mixed precision for accelerators only."""
+        return torch.autocast("cpu", torch.bfloat16) if self._in_bfloat16(inputs) else nullcontext()
+
+    def _in_bfloat16(self, inputs: Tensor) -> bool:
+        return self.training and inputs.device.type == "cpu" and self.cpu_bfloat16
+
     def extract_feat(self, batch_inputs: Tensor) -> tuple[Tensor, ...]:
-        # mmengine has mixed precision for accelerators only.
-        if not (self.training and batch_inputs.device.type == "cpu" and self.cpu_bfloat16):
+        if not self._in_bfloat16(batch_inputs):
             return super().extract_feat(batch_inputs)
         # oneDNN's bfloat16 gradient is garbage for a strided kernel on SSD's 1x1 maps.
         float_neck = isinstance(getattr(self, "neck", None), SSDNeck)
-        with torch.autocast("cpu", torch.bfloat16):
+        with self.training_precision(batch_inputs):
             features = (self.backbone if float_neck else super().extract_feat)(batch_inputs)
         features = tuple(x.float() for x in features)
         return self.neck(features) if float_neck else features

@@ -81,6 +81,11 @@ class AgriTwoStage(PhotoDetector, TwoStageDetector):
     def exportable(self) -> bool:
         return self.gives_candidates and all(_aligns(extractor) for extractor, _ in self.stages)
 
+    def loss(self, batch_inputs: Tensor, batch_data_samples: list) -> dict:
+        # Here the heads cost as much as the backbone.
+        with self.training_precision(batch_inputs):
+            return super().loss(batch_inputs, batch_data_samples)
+
     def candidates(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         features, classes = self.extract_feat(inputs), self.stages[-1][1].num_classes
         if not self.gives_candidates:
