@@ -9,7 +9,8 @@ from pathlib import Path
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.core.outputs import BEST, find_weights
 from agri_mmdet.runtime.backends.choice import load_exported
-from agri_mmdet.runtime.backends.exported import ExportedModel, checksum
+from agri_mmdet.runtime.backends.exported import ExportedModel
+from agri_mmdet.runtime.io.metadata import file_checksum
 from agri_mmdet.runtime.predictor import Predictor
 
 BUNDLED = Path(__file__).parent / "bundled"
@@ -45,7 +46,7 @@ def find_export(file: Path) -> ExportedModel | None:
         return ExportedModel.read(file)
     if file.name == BEST and (beside := file.with_suffix(".onnx")).is_file():
         with suppress(UserError):  # the checkpoint serves instead
-            if (model := ExportedModel.read(beside)).source == checksum(file):
+            if (model := ExportedModel.read(beside)).source == file_checksum(file):
                 return model
     return None
 

@@ -41,13 +41,11 @@ def overlapping_pairs(
     first: np.ndarray, second: np.ndarray, min_iou: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Indices of the pairs whose IoU is over `min_iou`, by row, without the whole matrix."""
-    # From IoU 0.5 each box holds the other's centre. Below that, the centre lies within a margin.
+    # A partner's centre is furthest off when the partner is as large as that IoU allows.
+    partner = (first[:, 2:] - first[:, :2]) / max(min_iou, 1e-6)
     if min_iou < 0.5:
-        widest = (second[:, 2:] - second[:, :2]).max(axis=0, initial=0)
-        partner = np.minimum((first[:, 2:] - first[:, :2]) / max(min_iou, 1e-6), widest)
-        reach = first + np.hstack([-partner, partner]) * (0.5 - min_iou)
-    else:
-        reach = first
+        partner = np.minimum(partner, (second[:, 2:] - second[:, :2]).max(axis=0, initial=0))
+    reach = first + np.hstack([-partner, partner]) * (0.5 - min_iou)
     rows, columns = _points_in_boxes(reach, (second[:, :2] + second[:, 2:]) / 2)
     close = iou(first.take(rows, axis=0), second.take(columns, axis=0)) > min_iou
     return rows[close], columns[close]

@@ -1,66 +1,15 @@
 """From a network's many candidate boxes to one box an object."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from agri_mmdet.core.boxes import iou, overlapping_pairs, to_xywh
+from agri_mmdet.core.boxes import overlapping_pairs
+from agri_mmdet.core.nms import nms, soft_nms, soft_nms_decay
 
 SAME_OBJECT_IOU = 0.7
 # Only candidates with this share of the winner's score vote on its edges.
 VOTER_SHARE = 0.5
-_NMS_CHUNK = 1200
-
-
-def nms(boxes: np.ndarray, scores: np.ndarray, iou_threshold: float) -> np.ndarray:
-    """Indices of the boxes that greedy suppression keeps, best first."""
-    if len(boxes) <= _NMS_CHUNK:
-        kept = cv2.dnn.NMSBoxes(to_xywh(boxes).astype(np.float64), scores, 0.0, iou_threshold)  # type: ignore[arg-type]
-        return np.asarray(kept, np.int64).reshape(-1)
-    # OpenCV compares each box with every kept one, so it gets only the best that still stand.
-    waiting, parts = np.argsort(-scores, kind="stable"), []
-    while len(waiting):
-        chunk, waiting = waiting[:_NMS_CHUNK], waiting[_NMS_CHUNK:]
-        parts.append(chunk[nms(boxes[chunk], scores[chunk], iou_threshold)])
-        beaten = overlapping_pairs(boxes[parts[-1]], boxes.take(waiting, axis=0), iou_threshold)[1]
-        waiting = np.delete(waiting, beaten)
-    return np.concatenate(parts)
-
-
-def soft_nms(
-    boxes: np.ndarray,
-    scores: np.ndarray,
-    decay: Callable[[np.ndarray], np.ndarray],
-    min_score: float,
-    min_iou: float = 0.0,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Indices and decayed scores, best first. `decay` maps an IoU over `min_iou` to a factor."""
-    rows, neighbours = overlapping_pairs(boxes, boxes, min_iou)
-    factors = np.maximum(decay(iou(boxes[rows], boxes[neighbours])), 1e-30)  # -inf must stay so
-    bounds = np.searchsorted(rows, np.arange(len(boxes) + 1)).tolist()
-    waiting = scores.copy()
-    kept: dict[int, float] = {}
-    for _ in range(len(boxes)):
-        best = int(waiting.argmax())
-        if kept and waiting[best] < min_score:
-            break
-        kept[best], waiting[best] = waiting[best], -np.inf
-        near = slice(bounds[best], bounds[best + 1])
-        waiting[neighbours[near]] *= factors[near]
-    return np.array(list(kept), np.int64), np.array(list(kept.values()), scores.dtype)
-
-
-def soft_nms_decay(
-    method: str, iou_threshold: float, sigma: float
-) -> Callable[[np.ndarray], np.ndarray]:
-    """mmcv's three methods. As there, the Gaussian one has no IoU threshold."""
-    return {
-        "naive": lambda overlap: overlap < iou_threshold,
-        "linear": lambda overlap: np.where(overlap < iou_threshold, 1, 1 - overlap),
-        "gaussian": lambda overlap: np.exp(-(overlap**2) / sigma),
-    }[method]
 
 
 @dataclass(frozen=True)

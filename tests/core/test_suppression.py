@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from agri_mmdet.core import suppression
+from agri_mmdet.core import nms
 from agri_mmdet.core.boxes import iou, overlapping_pairs
 from agri_mmdet.core.suppression import Suppression
 
@@ -77,6 +77,6 @@ def test_a_crowd_has_the_pairs_of_the_whole_matrix(seed, min_iou):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_crowd_is_suppressed_in_chunks_as_it_is_whole(seed, monkeypatch):
     boxes, scores = crowd(seed, 5000)
-    in_chunks = suppression.nms(boxes, scores, 0.4)
-    monkeypatch.setattr(suppression, "_NMS_CHUNK", 5000)
-    np.testing.assert_array_equal(in_chunks, suppression.nms(boxes, scores, 0.4))
+    in_chunks = nms.nms(boxes, scores, 0.4)
+    monkeypatch.setattr(nms, "_CHUNK", 5000)
+    np.testing.assert_array_equal(in_chunks, nms.nms(boxes, scores, 0.4))

@@ -4,11 +4,12 @@ import os
 from importlib.util import find_spec
 
 import numpy as np
+import onnxruntime
 import pytest
 
 import agri_mmdet
+from agri_mmdet.core import nms
 from agri_mmdet.runtime.backends.agreement import blotches
-from agri_mmdet.runtime.backends.onnx_runtime import onnxruntime  # with its telemetry off
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 FAKES_FIRST = "import sys; sys.path.insert(0, sys.argv[1])"
@@ -24,6 +25,10 @@ class Gpu:
         compiled, gpu = binding.InferenceSession, self
 
         class Session:
+            def __new__(cls, *arguments):
+                is_nms = nms.GRAPH.read_bytes() in arguments  # which always runs on the CPU
+                return compiled(*arguments) if is_nms else super().__new__(cls)
+
             def __init__(self, *arguments):
                 self.real = compiled(*arguments)
 
@@ -85,12 +90,18 @@ def test_a_broken_file_is_not_blamed_on_the_gpu(gpu, tmp_path):
         agri_mmdet.load(tmp_path / "model.onnx", "cuda")
 
 
-@pytest.mark.parametrize("module", ["onnx_runtime", "quantization"])
-def test_telemetry_is_off_before_onnx_runtime_loads(run, tmp_path, module):
+@pytest.mark.parametrize(
+    "loading",
+    [
+        "import agri_mmdet; agri_mmdet.load('pears')",
+        "import agri_mmdet.runtime.backends.quantization",
+    ],
+)
+def test_telemetry_is_off_before_onnx_runtime_loads(run, tmp_path, loading):
     (tmp_path / "onnxruntime.py").write_text(
         "import os; print('switch:', os.environ['ORT_DISABLE_TELEMETRY']); raise SystemExit"
     )
-    program = f"{FAKES_FIRST}; import agri_mmdet.runtime.backends.{module}"
+    program = f"{FAKES_FIRST}; {loading}"
     assert "switch: 1" in run("-c", program, tmp_path, env={"ORT_DISABLE_TELEMETRY": ""})
 
 

@@ -11,7 +11,7 @@ import torchvision
 from torch import Tensor
 from torch.nn import functional
 
-from agri_mmdet.core.suppression import soft_nms, soft_nms_decay
+from agri_mmdet.core.nms import soft_nms, soft_nms_decay
 
 _OPS: dict[str, Callable[..., Any]] = {}
 

@@ -20,9 +20,10 @@ from agri_mmdet.plugin.models.classifiers.crop_classifier import CropClassifier
 from agri_mmdet.plugin.models.detectors.photo_detector import PhotoDetector
 from agri_mmdet.runtime.backends.agreement import SAME_ARITHMETIC, blotches
 from agri_mmdet.runtime.backends.choice import load_exported
-from agri_mmdet.runtime.backends.exported import ExportedModel, checksum
+from agri_mmdet.runtime.backends.exported import ExportedModel
 from agri_mmdet.runtime.backends.int8_check import Int8Check, check_int8
 from agri_mmdet.runtime.backends.quantization import quantize
+from agri_mmdet.runtime.io.metadata import file_checksum
 from agri_mmdet.runtime.predictor import Predictor
 from agri_mmdet.runtime.species import SpeciesPredictor
 
@@ -86,7 +87,7 @@ def trace_checkpoint(checkpoint: Path) -> ExportedModel:
         raise UserError(
             f"{checkpoint}: cannot be exported ({cause}). Predict with the checkpoint itself."
         ) from error
-    model = ExportedModel(checkpoint, card, graph, classifier, checksum(checkpoint))
+    model = ExportedModel(checkpoint, card, graph, classifier, file_checksum(checkpoint))
     if differing := _differing(detector.predictor(card), load_exported(model, "onnxruntime")):
         raise UserError(
             f"{checkpoint}: the exported model's {differing} differ from torch's, so it was "

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from agri_mmdet.core.errors import UserError
+from agri_mmdet.core.onnx_session import has_cuda
 from agri_mmdet.runtime.backends import onnx_runtime
 from agri_mmdet.runtime.backends.agreement import OTHER_ROUNDING, blotches
 from agri_mmdet.runtime.backends.exported import ExportedModel
@@ -55,7 +56,7 @@ class _Graphs:
 
 
 def _on_gpu(model: ExportedModel, device: str | None) -> tuple[Graph, Graph | None] | None:
-    if not (device.startswith("cuda") if device else onnx_runtime.has_cuda()):
+    if not (device.startswith("cuda") if device else has_cuda()):
         return None
     if not (detector := onnx_runtime.on_gpu(model.detector, model.path, device)):
         return None
@@ -73,13 +74,15 @@ def _on_cpu(
     is_x86 = platform.machine() in ("x86_64", "AMD64")  # on Arm it is untested
     uses_openvino = device == "openvino" or (device != "onnxruntime" and has_openvino and is_x86)
 
-    def graph(content: bytes, agree: Agreement) -> Graph:
+    def graph(content: bytes, agree: Agreement, fixed_sizes: bool) -> Graph:
         if uses_openvino:
-            return _ProvenOpenVino(content, model.path, agree, may_round)
+            return _ProvenOpenVino(content, model.path, agree, may_round, fixed_sizes)
         return onnx_runtime.CpuGraph(content, model.path)
 
-    classifier = graph(model.classifier, _logits_agree) if model.classifier else None
-    return graph(model.detector, _candidates_agree), classifier
+    detector = graph(model.detector, _candidates_agree, fixed_sizes=True)
+    if not model.classifier:
+        return detector, None
+    return detector, graph(model.classifier, _logits_agree, fixed_sizes=False)  # batches vary
 
 
 def _candidates_agree(reference: Outputs, other: Outputs) -> bool:
@@ -96,8 +99,11 @@ class _ProvenOpenVino:
     The proof waits for the first input, so that it tests the kernels that will be used.
     """
 
-    def __init__(self, model: bytes, path: Path, agree: Agreement, bfloat16: bool) -> None:
-        self._model, self._path, self._agree, self._bfloat16 = model, path, agree, bfloat16
+    def __init__(
+        self, model: bytes, path: Path, agree: Agreement, bfloat16: bool, fixed_sizes: bool
+    ) -> None:
+        self._model, self._path, self._agree = model, path, agree
+        self._bfloat16, self._fixed_sizes = bfloat16, fixed_sizes
         self._chosen: Graph | None = None
         self._lock = threading.Lock()
 
@@ -113,8 +119,7 @@ class _ProvenOpenVino:
         try:
             from agri_mmdet.runtime.backends.openvino_runtime import OpenVinoGraph
 
-            # A classifier's batches come in every size.
-            graph = OpenVinoGraph(self._model, self._bfloat16, self._agree is _candidates_agree)
+            graph = OpenVinoGraph(self._model, self._bfloat16, self._fixed_sizes)
             if self._agree(expected, graph(probe)):
                 return graph
             cause = "its results are wrong on this processor"

@@ -8,8 +8,6 @@ import base64
 from dataclasses import dataclass
 from pathlib import Path
 
-import xxhash
-
 from agri_mmdet.core.errors import UserError
 from agri_mmdet.runtime.backends.onnx_runtime import read_metadata
 from agri_mmdet.runtime.card import CARD_KEY, ModelCard
@@ -17,10 +15,6 @@ from agri_mmdet.runtime.card import CARD_KEY, ModelCard
 CLASSIFIER_KEY, INT8_KEY = "agri_mmdet_classifier", "agri_mmdet_int8"  # whole models, in Base64
 INT8_SHIFT_KEY = "agri_mmdet_int8_shift"
 SOURCE_KEY = "agri_mmdet_checkpoint"  # a checksum of the checkpoint that it was exported from
-
-
-def checksum(checkpoint: Path) -> str:
-    return xxhash.xxh3_128_hexdigest(checkpoint.read_bytes())
 
 
 @dataclass(frozen=True)

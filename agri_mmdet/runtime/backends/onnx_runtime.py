@@ -4,26 +4,18 @@ import logging
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from agri_mmdet.core.errors import UserError
+from agri_mmdet.core.onnx_session import CPU, CUDA, has_cuda, open_session
 from agri_mmdet.core.parallel import has_one_core, usable_cores
 
 # A graph's one input -> its outputs. Several threads may call it at once.
 Graph = Callable[[np.ndarray], list[np.ndarray]]
 
 _LARGE_MODEL_BYTES = 8_000_000
-_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-
-# Our package sets ORT_DISABLE_TELEMETRY, but that comes too late if ONNX Runtime was already
-# loaded, and some Windows builds ignore it.
-onnxruntime.disable_telemetry_events()
-
-
-def has_cuda() -> bool:
-    return _CUDA in onnxruntime.get_available_providers()
 
 
 def read_metadata(model: bytes, path: Path) -> dict[str, str]:
@@ -33,7 +25,7 @@ def read_metadata(model: bytes, path: Path) -> dict[str, str]:
 class CpuGraph:
     def __init__(self, model: bytes, path: Path) -> None:
         self._model, self._path = model, path
-        self._sessions: dict[int, onnxruntime.InferenceSession] = {}  # by their number of threads
+        self._sessions: dict[int, Any] = {}  # by their number of threads
         self._lock = threading.Lock()
 
     def __call__(self, inputs: np.ndarray) -> list[np.ndarray]:
@@ -64,11 +56,11 @@ def on_gpu(model: bytes, path: Path, device: str | None) -> Graph | None:
             raise UserError(f"{path}: the GPU failed ({error}). Use --device cpu.") from error
 
     try:
-        session = _session(model, [(_CUDA, {"device_id": gpu}), _CPU], usable_cores())
+        session = open_session(model, [(CUDA, {"device_id": gpu}), CPU], usable_cores())
     except Exception as error:
         cause = str(error)
     else:
-        if _CUDA in session.get_providers():  # it drops a provider that it cannot load
+        if CUDA in session.get_providers():  # it drops a provider that it cannot load
             return run
         cause = "its CUDA provider did not load"
     failure = f"ONNX Runtime cannot use GPU {gpu} ({cause})."
@@ -81,31 +73,12 @@ def on_gpu(model: bytes, path: Path, device: str | None) -> Graph | None:
     return None
 
 
-def _run(session: onnxruntime.InferenceSession, inputs: np.ndarray) -> list[np.ndarray]:
+def _run(session: Any, inputs: np.ndarray) -> list[np.ndarray]:
     return session.run(None, {session.get_inputs()[0].name: inputs})
 
 
-def _cpu_session(
-    model: bytes, path: Path, threads: int, optimise: bool = True
-) -> onnxruntime.InferenceSession:
+def _cpu_session(model: bytes, path: Path, threads: int, optimise: bool = True) -> Any:
     try:
-        return _session(model, [_CPU], threads, optimise)
+        return open_session(model, [CPU], threads, optimise)
     except Exception as error:
         raise UserError(f"{path}: not a whole ONNX model. Copy or export it again.") from error
-
-
-def _session(
-    model: bytes, providers: list, threads: int, optimise: bool = True
-) -> onnxruntime.InferenceSession:
-    """One that raises where ONNX Runtime would move to the CPU."""
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    # Left to itself, it pins a thread to every core of the machine, whatever `taskset` says.
-    options.intra_op_num_threads = threads
-    if not optimise:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    # Between photos the cores are needed for decoding.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
-    session.disable_fallback()  # older versions ignore the argument
-    return session

@@ -18,6 +18,7 @@ _QUANTISATION_NOISE = 0.3
 _EDGE_PATCHES = 6
 # What tells scenes apart: hue above all, then brightness, contrast and fineness of texture.
 _SCENE_WEIGHTS = np.array([1, 1, 1, 0.15, 0.15, 0.15])
+_CHANNEL_MEANS = np.tile(np.eye(3, dtype=np.float32), (PATCH_PX**2, 1)) / PATCH_PX**2
 GRID_PATCHES = GRID_SIDE**2
 _STEPS = (np.arange(GRID_SIDE) + 0.5) / GRID_SIDE
 _GRID = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1).reshape(-1, 2)
@@ -55,10 +56,6 @@ def sharpened(pixels: np.ndarray, amount: float) -> np.ndarray:
     return cv2.addWeighted(pixels, 1 + amount, cv2.GaussianBlur(pixels, (0, 0), 1), -amount, 0)
 
 
-def _row_means(rows: np.ndarray) -> np.ndarray:
-    return cv2.reduce(rows, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0]
-
-
 @dataclass(frozen=True, eq=False)
 class Patches:
     """Squares of the photo at the working scale: a grid over it, then the surest objects."""
@@ -78,14 +75,17 @@ class Patches:
             photo.pixels[y : y + side, x : x + side] for x, y in corners.astype(int).tolist()
         ]
         column = resize(np.concatenate(patches), (PATCH_PX, PATCH_PX * len(patches)))
-        grey = cv2.cvtColor(column, cv2.COLOR_BGR2GRAY).astype(np.float32)
-        detail = np.empty((len(patches), 3), np.float32)
+        # OpenCV is slow on many short rows, hence the reshaping and the transposing.
+        count = len(patches)
+        grey = cv2.cvtColor(column.reshape(count, -1, 3), cv2.COLOR_BGR2GRAY)
+        row = cv2.transpose(grey.reshape(-1, PATCH_PX)).astype(np.float32)
+        detail = np.empty((count, 3), np.float32)
         for level, px in enumerate((PATCH_PX, PATCH_PX // 2, PATCH_PX // 4)):
-            grey = resize(grey, (px, px * len(patches)))
-            edges = np.abs(cv2.Laplacian(grey, cv2.CV_32F)).reshape(len(patches), -1)
-            detail[:, level] = _row_means(edges[:, px:-px])  # not where two patches meet
-        colours = _row_means(column.reshape(len(patches), -1, 3)).astype(float)
-        return cls(colours, detail + _QUANTISATION_NOISE)
+            row = resize(row, (px * count, px))
+            edges = np.abs(cv2.Laplacian(row, cv2.CV_32F)).mean(axis=0).reshape(count, px)
+            detail[:, level] = edges[:, 1:-1].mean(axis=1)  # not where two patches meet
+        colours = column.reshape(count, -1).astype(np.float32) @ _CHANNEL_MEANS
+        return cls(colours.astype(float), detail + _QUANTISATION_NOISE)
 
     @cached_property
     def log_brightness(self) -> float:

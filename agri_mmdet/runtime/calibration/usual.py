@@ -22,9 +22,11 @@ def has_colour(samples: np.ndarray) -> bool:
 
 def scene_distance(scenes: np.ndarray, descriptors: np.ndarray) -> float:
     """From a photo's patches to those of the two most alike `scenes`, and back."""
-    distances = _distances(descriptors[:GRID_PATCHES], scenes.reshape(-1, scenes.shape[2]))
-    distances = distances.reshape(GRID_PATCHES, len(scenes), -1)
-    both_ways = np.sqrt(distances.min(axis=0)).mean(axis=1) + np.sqrt(distances.min(axis=2)).mean(0)
+    # By patch first: numpy is slow to reduce over a short last axis.
+    by_patch = scenes.transpose(1, 0, 2).reshape(-1, scenes.shape[2])
+    distances = _distances(descriptors[:GRID_PATCHES], by_patch)
+    distances = distances.reshape(GRID_PATCHES, -1, len(scenes))
+    both_ways = (np.sqrt(distances.min(axis=0)) + np.sqrt(distances.min(axis=1))).mean(axis=0)
     return float(np.sort(both_ways)[:2].mean())
 
 
@@ -37,7 +39,10 @@ def object_distance(objects: np.ndarray, descriptors: np.ndarray) -> float:
 
 def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Squared, between each row of `first` and each of `second`."""
-    return np.abs((first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T)
+    squares = -2 * first @ second.T
+    squares += np.einsum("ij,ij->i", second, second)
+    squares += np.einsum("ij,ij->i", first, first)[:, None]
+    return np.abs(squares, out=squares)
 
 
 @dataclass(frozen=True, eq=False)

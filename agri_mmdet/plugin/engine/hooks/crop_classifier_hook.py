@@ -24,7 +24,8 @@ from agri_mmdet.plugin.models.detectors.species_detector import SpeciesDetector
 from agri_mmdet.runtime.species import CROPS_PER_BATCH, SpeciesPredictor
 
 CROPS_PER_STEP = 5  # of an untimed run, which makes the fit about a tenth of it too
-MIN_AP_GAIN = 0.005  # less may be chance, and is not worth the time that the crops take
+MIN_AP_GAIN = 0.005  # of one blend over another; less may be chance
+WORTHWHILE_AP_GAIN = 0.02  # over no classifier, since crops and full decoding double the time
 COMPARED_PHOTOS, COMPARED_OBJECTS = 100, 2000  # at most
 # In the message hub, which a resumed run gets back.
 _FITTED, _REFITTED, _SECONDS = "classifier_fitted", "classifier_refitted", "classifier_seconds"
@@ -146,7 +147,7 @@ class CropClassifierHook(Hook):
         )
         if 0 not in ap:
             return best
-        helps = ap[best] > ap[0] + MIN_AP_GAIN
+        helps = ap[best] > ap[0] + WORTHWHILE_AP_GAIN
         say(
             f"The crop classifier is {'used' if helps else 'left out'}: AP {ap[best]:.1%} with it "
             f"and {ap[0]:.1%} without, on {len(photos)} validation photos."

@@ -1,6 +1,7 @@
 """`checkpoint='hf://owner/model'` in an `init_cfg`: weights from huggingface.co."""
 
 from mmengine.runner import CheckpointLoader
+from safetensors.torch import load_file
 from torch import Tensor
 
 from agri_mmdet.core.errors import UserError
@@ -14,13 +15,9 @@ def load_from_hub(filename: str, map_location: object = None) -> dict[str, Tenso
     """The model's `model.safetensors`, without its ImageNet classifier."""
     name = filename.removeprefix("hf://")
     try:
-        from safetensors.torch import load_file
-
         file = fetch_weights(name)
     except ImportError as error:
-        raise UserError(
-            f"{filename}: these weights need: pip install huggingface_hub safetensors"
-        ) from error
+        raise UserError(f"{filename}: these weights need: pip install huggingface_hub") from error
     except Exception as error:  # the hub passes on its HTTP client's errors
         remedy = "name a local .pth file with --cfg-options model.backbone.init_cfg.checkpoint=FILE"
         raise download_failed(name, error, remedy) from error
