@@ -19,10 +19,15 @@ from agri_mmdet.plugin.engine.launch import train_in_folder
 from agri_mmdet.plugin.models.pretrained import WEIGHTS
 
 SETS = ("corpus", "traps", "traps", "pears")  # a trap photo holds as much as several others
-BOX_ROWS = 48  # of an output layer; the classes follow
+# The first stage tells all classes apart, which teaches more. A new subject can use only
+# "is it an object?", so a short second stage merges them.
+SECOND_STAGE_STEPS, SECOND_STAGE_RATE = 2000, 0.0006
 
 
-def pretrain(data: Path, steps: int, run: Path) -> None:
+def train(data: Path, run: Path, stage: dict, start: Path | None = None) -> Path:
+    """Returns the weights. `stage` holds its own settings."""
+    if (run / BEST).exists() and not (run / UNFINISHED).exists():
+        return run / BEST
     dataset = open_config("fieldnet").train_dataloader.dataset.to_dict()
     datasets = [dataset | {"data_root": str(data / name)} for name in SETS]
     settings = {
@@ -31,10 +36,7 @@ def pretrain(data: Path, steps: int, run: Path) -> None:
             "type": "ConcatDataset",
             "datasets": datasets,
         },
-        "train_cfg.max_iters": steps,
         "train_cfg.validations": 1,
-        # One objectness for all subjects, which is the part that a new subject can use.
-        "model.bbox_head.type": "FieldNetObjectnessHead",
         "model.working_scale": {"factor": 1.0},
         # Wider than in fine-tuning, since the next subject's sizes and colours are unknown.
         "model.data_preprocessor.augment.zoom": (0.5, 2.2),
@@ -45,16 +47,25 @@ def pretrain(data: Path, steps: int, run: Path) -> None:
         "default_hooks.calibration": None,
         "default_hooks.export": None,
     }
-    train_in_folder("fieldnet", None, run, settings={} if (run / UNFINISHED).exists() else settings)
+    settings = {} if (run / UNFINISHED).exists() else settings | stage
+    train_in_folder("fieldnet", None, run, settings=settings, weights=start)
+    return run / BEST
 
 
-def as_one_class(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """The mean of the class rows stands for objectness."""
-    kept = {name: w for name, w in weights.items() if name.startswith(("backbone", "neck", "bbox"))}
-    for name, rows in kept.items():
-        if name.startswith("bbox_head.outputs."):
-            kept[name] = torch.cat([rows[:BOX_ROWS], rows[BOX_ROWS:].mean(dim=0, keepdim=True)])
-    return {name: (w.half() if w.ndim == 4 else w).contiguous() for name, w in kept.items()}
+def pretrain(data: Path, steps: int, folder: Path) -> dict[str, torch.Tensor]:
+    stage = {"train_cfg.max_iters": steps, "model.bbox_head.type": "FieldNetObjectnessHead"}
+    first = train(data, folder / "by_class", stage)
+    stage = {
+        "train_cfg.max_iters": SECOND_STAGE_STEPS,
+        "optim_wrapper.optimizer.lr": SECOND_STAGE_RATE,
+        "rename": [("*", "object")],
+    }
+    second = train(data, folder / "merged", stage, first)
+    return {
+        name: (weights.half() if weights.ndim == 4 else weights).contiguous()
+        for name, weights in read_checkpoint(second)["state_dict"].items()
+        if name.startswith(("backbone", "neck", "bbox"))
+    }
 
 
 if __name__ == "__main__":
@@ -63,6 +74,4 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=40_000)
     parser.add_argument("--work-dir", type=Path, default=Path("runs/pretraining"))
     args = parser.parse_args()
-    if not (args.work_dir / BEST).exists() or (args.work_dir / UNFINISHED).exists():
-        pretrain(args.data.resolve(), args.steps, args.work_dir)
-    save_file(as_one_class(read_checkpoint(args.work_dir / BEST)["state_dict"]), WEIGHTS)
+    save_file(pretrain(args.data.resolve(), args.steps, args.work_dir), WEIGHTS)
