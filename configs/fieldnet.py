@@ -6,6 +6,7 @@ fit = dict(default_root=data_root, sample=("insects", 1), input_size=544, object
 
 model = dict(
     type="AgriSingleStage",
+    init_cfg=dict(type="FieldNetPretrained"),  # see docs/pretraining.md
     # No mean or deviation: the first batch norm does that work for free.
     data_preprocessor=dict(
         type="BatchAugmentPreprocessor",
@@ -58,4 +59,12 @@ on_cpu = [
     ("train_dataloader.batch_size", 32, 8),
     ("model.data_preprocessor.augment.crop_size", 384, 256),
     ("train_cfg.max_iters", 4000, 12000),
+]
+# Ten photos or fewer show only some of the sizes, angles and colours that the next will have.
+with_few_photos = [
+    ("model.data_preprocessor.augment.zoom", (0.6, 1.5), (0.35, 2.0)),
+    ("model.data_preprocessor.augment.rotate", None, 0.3),
+    ("model.data_preprocessor.augment.flip_vertical", 0.2, 0.4),
+    ("model.data_preprocessor.augment.transpose", 0.2, 0.4),
+    ("model.data_preprocessor.augment.tint", 0.05, 0.15),
 ]

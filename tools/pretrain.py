@@ -37,6 +37,7 @@ def train(data: Path, run: Path, stage: dict, start: Path | None = None) -> Path
             "datasets": datasets,
         },
         "train_cfg.validations": 1,
+        "model.init_cfg": None,
         "model.working_scale": {"factor": 1.0},
         # Wider than in fine-tuning, since the next subject's sizes and colours are unknown.
         "model.data_preprocessor.augment.zoom": (0.5, 2.2),

@@ -19,7 +19,9 @@ from agri_mmdet.plugin import AgriRunner, AgriSingleStage, resolve_config
 from agri_mmdet.plugin.config.loading import open_config
 from agri_mmdet.plugin.deploy.checkpoint import read_checkpoint
 from agri_mmdet.plugin.device import to_device
+from agri_mmdet.plugin.engine.launch import open_resolved
 
+ZOOM = "model.data_preprocessor.augment.zoom"
 PIPELINE = """
 steps = _base_.train_pipeline
 train_dataloader = dict(dataset=dict(pipeline=[*steps[:{keep}], {step}, steps[-1]]))
@@ -319,3 +321,14 @@ def test_a_model_wrapped_for_test_time_augmentation_is_fitted(insects):
     cfg = open_config("logs_yolov4tiny_se_dsc")
     cfg.model = dict(cfg.tta_model, module=cfg.model)
     assert resolve_config(cfg, insects).cfg.model.module.working_scale.photo_side == 320
+
+
+@pytest.mark.parametrize(
+    ("photos", "settings", "zoom"),
+    [(5, {}, (0.35, 2.0)), (20, {}, (0.6, 1.5)), (5, {ZOOM: (0.6, 1.5)}, (0.6, 1.5))],
+)
+def test_few_photos_are_augmented_more(photos, settings, zoom, tmp_path):
+    data = write_sample(tmp_path / "data", "insects", photos=photos)
+    cfg = open_resolved("fieldnet", data, settings).cfg
+    assert tuple(cfg.model.data_preprocessor.augment.zoom) == zoom
+    assert resolve_config(cfg).changes == []

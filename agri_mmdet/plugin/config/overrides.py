@@ -1,10 +1,15 @@
-"""Adapting a config to the device that it trains on, and to a time limit."""
+"""Adapting a config to the device that it trains on, to a time limit, and to few photos."""
+
+from collections.abc import Sequence
 
 import torch
 from mmengine.config import Config
+from mmengine.dataset import BaseDataset
 
-from agri_mmdet.plugin.config.tree import as_list
+from agri_mmdet.plugin.config.tree import as_list, datasets_by_split
 from agri_mmdet.plugin.config.user_keys import UserKeys
+
+FEW_TRAINING_PHOTOS = 10
 
 
 def adapt_to_device(cfg: Config, device: str, user: UserKeys) -> None:
@@ -29,6 +34,14 @@ def adapt_to_time_limit(cfg: Config, user: UserKeys) -> None:
     if (cfg.get("train_cfg") or {}).get("minutes"):
         _apply_rows(cfg, "when_timed", user)
         cfg.pop("when_timed", None)
+
+
+def adapt_to_few_photos(cfg: Config, read: Sequence[BaseDataset], user: UserKeys) -> None:
+    """`read` are the datasets that fitting opened, the training ones first."""
+    training = read[: len(datasets_by_split(cfg).get("train", ()))]
+    if 0 < sum(map(len, training)) <= FEW_TRAINING_PHOTOS:
+        _apply_rows(cfg, "with_few_photos", user)
+    cfg.pop("with_few_photos", None)
 
 
 def _apply_rows(cfg: Config, section: str, user: UserKeys) -> None:

@@ -90,6 +90,12 @@ def resolve_config(
         apply("for the training loop", choose_loop)
         apply("for the backbone", components.join_timm_backbone, user)
         resolved.datasets = apply("for the data", _fit, tested, user)
+        apply(
+            "for few photos",
+            overrides.adapt_to_few_photos,
+            () if tested else resolved.datasets,
+            user,
+        )
         apply("for batch_augments", components.keep_cache_intact)
         apply("for scoring", pipelines.score_in_original_pixels)
         apply("for the counting threshold", components.add_metric)

@@ -23,8 +23,13 @@ class FieldNetPretrained:
     neck and the head would be fed features that they have never seen.
 
     Args:
-        None.
+        inertia: How many times more slowly the pretrained kernels move at first. They are made
+            that much larger, which batch norm undoes. New layers so learn at the full rate, and
+            in a long run weight decay brings the kernels back to it.
     """
+
+    def __init__(self, inertia: float = 5) -> None:
+        self.inertia = inertia
 
     def __call__(self, detector: nn.Module) -> None:
         own, stored = detector.state_dict(), load_file(WEIGHTS)
@@ -37,8 +42,14 @@ class FieldNetPretrained:
             return
         with torch.no_grad():
             for name, weights in fitting.items():
-                own[name].copy_(weights)
+                own[name].copy_(weights.float() * self._enlargement(name, weights))
         print_log(f"Took {len(fitting)} of {len(stored)} pretrained tensors.", "current")
+
+    def _enlargement(self, name: str, weights: Tensor) -> float:
+        if name.endswith("running_var"):
+            return self.inertia**2
+        is_normalised = weights.ndim == 4 and not name.startswith("bbox_head.")
+        return self.inertia if is_normalised or name.endswith("running_mean") else 1
 
 
 def _for_classes(rows: Tensor, count: int) -> Tensor:

@@ -26,7 +26,6 @@ from agri_mmdet.data.formats.review_marks import centred_in
 QUICK_STEPS, LONG_STEPS = 400, 4000
 _POLL_S = 0.3
 _SCRATCH = ".training-"
-_PRETRAINED = "--cfg-options=model.init_cfg.type=FieldNetPretrained"
 
 
 class StoppedError(Exception):
@@ -55,7 +54,7 @@ def train_on(
         write_training_data(corrections, data)
         # FieldNet alone: the classifier of species would need a download.
         command = [sys.executable, "-m", "agri_mmdet", "train", data, "--model", "fieldnet"]
-        command += ["--out", run, f"--weights={weights}" if weights else _PRETRAINED]
+        command += ["--out", run, *[f"--weights={weights}"] * bool(weights)]
         settings = [f"train_cfg.max_iters={steps}", "train_cfg.validations=1"]
         settings.append("default_hooks.logger.interval=10")
         command += [f"--cfg-options={setting}" for setting in settings]
