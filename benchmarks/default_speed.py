@@ -4,6 +4,7 @@
 
 DATA holds the sets logs, traps and tomatoes. FieldNet is trained on each for three minutes, unless
 --out has the run. The peer is untrained, so it has no boxes to handle: its times are lower bounds.
+The two sides take turns, and each one's best round counts, as a shared machine's speed drifts.
 """
 
 import argparse
@@ -24,7 +25,8 @@ from agri_mmdet.data.reading import read_dataset
 from agri_mmdet.report.tables import markdown_table
 
 PEER_SIZES = {"logs": 640, "traps": 1280, "tomatoes": 640}
-PHOTOS, FRAMES = 1000, 600
+PHOTOS, FRAMES, ROUNDS = 1000, 600, 3
+PHONE_PIXELS = 10**7
 
 
 class Trial:
@@ -36,6 +38,7 @@ class Trial:
         dataset = read_dataset(data, check_pixels=False)
         photos = dataset.splits["val"] if len(dataset.splits["val"]) >= 20 else dataset.photos
         self.photos = [str(photo.path) for photo in photos]
+        self.phone_photos = [str(p.path) for p in photos if p.width * p.height > PHONE_PIXELS]
         if not (self.run / "best.pth").exists():
             agri_mmdet("train", data, "--minutes", 3, "--out", self.run)
         if not (listed := self.folder / "peer.json").exists():
@@ -49,14 +52,25 @@ class Trial:
     def latency(self) -> list[list]:
         exported = self.folder / "model.onnx"
         agri_mmdet("export", self.run, "--out", exported, "--overwrite")
-        peers = ask_peer(self.python, "time_exports", photos=self.photos, **self.exports)
-        rows = []
-        for what, model in (("run", self.run), ("export", exported)):
-            ours = photo_times_ms(load(model), self.photos)
-            for kind in ("median", "mean"):
-                times = {name: of_peer[kind] for name, of_peer in peers.items()}
-                rows.append(_row(f"{self.name}, `load({what})`, {kind} ms", ours[kind], times))
-        return rows
+        return self._file_to_boxes(self.name, self.photos, {"run": self.run, "export": exported})
+
+    def phone_latency(self) -> list[list]:
+        return self._file_to_boxes(f"{self.name} at 12 MP", self.phone_photos, {"run": self.run})
+
+    def _file_to_boxes(self, title: str, photos: list[str], models: dict[str, Path]) -> list[list]:
+        peers, ours = [], []
+        for _ in range(ROUNDS):
+            peers.append(ask_peer(self.python, "time_exports", photos=photos, **self.exports))
+            ours.append({what: photo_times_ms(load(path), photos) for what, path in models.items()})
+        return [
+            _row(
+                f"{title}, `load({what})`, {kind} ms",
+                [of_round[what][kind] for of_round in ours],
+                [{name: times[kind] for name, times in of_round.items()} for of_round in peers],
+            )
+            for what in models
+            for kind in ("median", "mean")
+        ]
 
     def folder_of_photos(self) -> list[list]:
         if not (folder := self.folder / "photos").exists():
@@ -79,9 +93,9 @@ class Trial:
 
     def _whole_command(self, title: str, source: Path) -> list:
         """Ours from the start of Python to the last file; the peer's streaming loop alone."""
-        peers = ask_peer(self.python, "stream", source=str(source), **self.exports)
-        seconds, out = [], self.folder / "counts"
-        for _ in range(3):
+        peers, seconds, out = [], [], self.folder / "counts"
+        for _ in range(ROUNDS):
+            peers.append(ask_peer(self.python, "stream", source=str(source), **self.exports))
             shutil.rmtree(out, ignore_errors=True)
             command = ["predict", self.run, source, "--out", out, "--no-pictures"]
             started = time.perf_counter()
@@ -89,10 +103,12 @@ class Trial:
                 [sys.executable, "-m", "agri_mmdet", *command], check=True, capture_output=True
             )
             seconds.append(time.perf_counter() - started)
-        return _row(f"{self.name}, `predict` on {title}, s", sorted(seconds)[1], peers)
+        return _row(f"{self.name}, `predict` on {title}, s", seconds, peers)
 
 
-def _row(title: str, ours: float, peers: dict[str, float]) -> list:
+def _row(title: str, our_rounds: list[float], peer_rounds: list[dict[str, float]]) -> list:
+    ours = min(our_rounds)
+    peers = {name: min(of_round[name] for of_round in peer_rounds) for name in peer_rounds[0]}
     theirs = " / ".join(f"{value:.1f}" for value in peers.values())
     return [title, f"{ours:.1f}", theirs, f"{min(peers.values()) / ours:.1f}x"]
 
@@ -101,6 +117,7 @@ ROWS = {
     "logs": ("logs", Trial.latency),
     "traps": ("traps", Trial.latency),
     "tomatoes": ("tomatoes", Trial.latency),
+    "phone": ("tomatoes", Trial.phone_latency),
     "folder": ("logs", Trial.folder_of_photos),
     "video": ("logs", Trial.video),
 }

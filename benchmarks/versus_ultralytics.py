@@ -3,7 +3,8 @@
     python -m venv peer && peer/bin/pip install ultralytics onnxruntime onnxslim openvino sahi
     python benchmarks/versus_ultralytics.py DATA --peer-python peer/bin/python --out runs/versus
 
-DATA holds one folder a set. Both sides train from scratch. Runs found in --out are reused.
+DATA holds one folder a set. Both sides train from scratch, unless --pretrained gives FieldNet its
+default start. Runs found in --out are reused.
 """
 
 import argparse
@@ -24,9 +25,12 @@ TIMED_PHOTOS = 40
 FIGURES = ("ap", "ap50", "count_error")
 
 
-def ours(model: str, data: Path, dataset: Dataset, folder: Path) -> tuple[list, dict]:
+def ours(
+    model: str, data: Path, dataset: Dataset, folder: Path, args: argparse.Namespace
+) -> tuple[list, dict]:
     if not (folder / "best.pth").exists():
-        agri_mmdet("train", data, "--model", model, "--out", folder)
+        start = [] if args.pretrained else ["--cfg-options=model.init_cfg=None"]
+        agri_mmdet("train", data, "--model", model, "--out", folder, *start)
     back_ends = {"default": load(folder), "torch": load(folder / "best.pth")}
     photos = [str(photo.path) for photo in dataset.splits["val"]]
     times = {name: median_ms(detect, photos[:TIMED_PHOTOS]) for name, detect in back_ends.items()}
@@ -65,6 +69,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", default=["yolo11n", "yolo26n"])
     parser.add_argument("--peer-epochs", type=int, help="in place of each set's own")
     parser.add_argument("--untrained-peer", action="store_true", help="only time the peer")
+    parser.add_argument("--pretrained", action="store_true")
     args = parser.parse_args()
 
     results = []
@@ -72,7 +77,7 @@ def main() -> None:
         data, dataset = args.data / name, read_dataset(args.data / name)
         for model in (*args.peers, *args.ours):
             job = (model, data, dataset, args.out / name / model)
-            found, times = ours(*job) if model in args.ours else theirs(*job, args)
+            found, times = (ours if model in args.ours else theirs)(*job, args)
             figures = (
                 evaluate(dataset.splits["val"], found, dataset.classes).figures if found else {}
             )

@@ -6,6 +6,7 @@ tables:
     protocols:
       cpu:
         {device: cpu, steps: 1000, batch: 4, crop: 224, settings_of: &short_runs {
+          fieldnet: [model.init_cfg=None],
           logs_yolov4tiny_se_dsc: [optim_wrapper.optimizer.lr=0.002],
           rice_cascade_softnms: [optim_wrapper.optimizer._delete_=True, optim_wrapper.optimizer.type=AdamW, optim_wrapper.optimizer.fused=True,
             optim_wrapper.optimizer.lr=0.0001, optim_wrapper.optimizer.weight_decay=0.05, param_scheduler.curve=cosine]}}
