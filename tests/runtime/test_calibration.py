@@ -168,3 +168,11 @@ def test_photos_like_the_users_own_keep_their_counts(plain, tmp_path):
     images = [trap(seed, 11)[0] for seed in (50, 51, 52)]
     before, after = (sum(map(len, each(images))) for each in (plain, Predictor(network, card)))
     assert after == pytest.approx(before, rel=0.1)
+
+
+def test_a_size_that_training_has_shown_is_not_flagged(calibrated):
+    close_up, calibration = trap(20, spot=round(2.7 * SPOT))[0], calibrated.card.calibration
+    assert calibrated(close_up).flags == (flags.LARGE,)
+    usual = replace(calibration.usual, tolerances=np.array([0, np.log(3), 0]))
+    card = replace(calibrated.card, calibration=replace(calibration, usual=usual))
+    assert flags.LARGE not in Predictor(network, card)(close_up).flags

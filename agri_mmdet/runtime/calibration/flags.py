@@ -58,7 +58,8 @@ def content_flags(corrected: Corrected, usual: Usual, search: Search) -> tuple[s
     """The likeliest reason only, as each of these faults can look like the later ones."""
     view = corrected.view
     excess = usual.departures(view)[SIZE] - corrected.log_zoom
-    if abs(excess) > max(_FAR_SIZE, 2.5 * usual.spreads[SIZE]):
+    trained_on = usual.tolerances[int(excess > 0)]  # such as a few close-ups among far views
+    if abs(excess) > max(_FAR_SIZE, 2.5 * usual.spreads[SIZE], trained_on):
         return (LARGE if excess > 0 else SMALL,)
     if _is_blurred(view, usual):
         return (BLURRED,)
