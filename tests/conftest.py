@@ -68,7 +68,7 @@ def trained(insects, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("trained")
     settings = [
-        "train_cfg.max_iters=500",
+        "train_cfg.max_iters=250",
         "train_cfg.validations=1",
         "model.data_preprocessor.augment.crop_size=160",
     ]

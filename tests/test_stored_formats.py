@@ -4,6 +4,7 @@ import importlib.util
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -11,9 +12,11 @@ from mmengine.config import Config
 
 import agri_mmdet
 from agri_mmdet.core.boxes import iou
+from agri_mmdet.core.images import read_image
 from agri_mmdet.core.suppression import Suppression
 from agri_mmdet.plugin import AgriRunner
 from agri_mmdet.plugin.models.test_cfg import read_test_cfg
+from agri_mmdet.runtime.backends.exported import ExportedModel
 
 FORMATS = sorted(Path(__file__).parent.glob("stored/format*"))
 
@@ -25,6 +28,20 @@ def test_a_stored_model_finds_the_same_objects(folder, file):
     found = agri_mmdet.load(folder / file, "cpu")(folder / "synthetic.jpg")
     assert found.counts() == expected["counts"]
     np.testing.assert_allclose(found.boxes, expected["boxes"], atol=0.5)
+
+
+@pytest.mark.parametrize(
+    ("file", "device"), [("model.pth", "cpu"), ("model.onnx", "onnxruntime"), ("model.onnx", "cpu")]
+)
+def test_a_stored_classifier_calibration_and_8_bit_copy_still_serve(file, device):
+    folder, photo = FORMATS[1].with_name("species2"), read_image(FORMATS[1] / "synthetic.jpg")
+    expected = json.loads((folder / "expected.json").read_text())
+    detect = agri_mmdet.load(folder / file, device)
+    assert detect.classifier and ExportedModel.read(folder / "model.onnx").int8
+    found = detect(photo)
+    assert found.counts() == detect(photo // 3).counts() == expected["counts"]
+    assert iou(found.boxes[:, None], np.array(expected["boxes"])).max(axis=1).min() > 0.9
+    assert detect(cv2.blur(photo, (31, 31))).flags == ("too blurred",)
 
 
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)

@@ -23,9 +23,11 @@ def detect_under(
             seen[key] = predictor.network(tile)
         return seen[key]
 
-    def detect(suppression: Suppression) -> Detections:
+    def under(suppression: Suppression) -> Predictor:
         changed = copy(predictor)
         changed.network, changed.card = network, replace(predictor.card, suppression=suppression)
-        return changed(photo, predictor.candidate_thr)
+        return changed
 
-    return list(map(detect, settings))
+    # Judged once, so that the settings differ in nothing else.
+    conditions = under(predictor.card.suppression).conditions(photo)
+    return [under(each)(photo, predictor.candidate_thr, None, conditions) for each in settings]

@@ -49,6 +49,9 @@ def test_mim_test_the_checkpoint_and_its_export_agree(trained, insects, cli, sco
         figures = json.loads((tmp_path / "figures.json").read_text())
         for name in ("ap", "count_error", "score_thr"):
             assert figures[name] == pytest.approx(expected[f"agri/{name}"], abs=0.002)
+    by_default = agri_mmdet.test(trained, crowded).figures  # in 8 bits
+    for name in ("ap", "count_error"):
+        assert by_default[name] == pytest.approx(expected[f"agri/{name}"], abs=0.02)
 
 
 def test_perfect_predictions_of_500_objects_score_one():

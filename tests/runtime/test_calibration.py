@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from agri_mmdet.core.images import write_image
+from agri_mmdet.core.images import Photo, write_image
 from agri_mmdet.core.resizing import WorkingScale
 from agri_mmdet.runtime.calibration import flags
+from agri_mmdet.runtime.calibration.correction import Corrected
 from agri_mmdet.runtime.calibration.fitting import calibrate
 from agri_mmdet.runtime.card import ModelCard
 from agri_mmdet.runtime.predictor import Predictor
@@ -171,8 +172,8 @@ def test_photos_like_the_users_own_keep_their_counts(plain, tmp_path):
 
 
 def test_a_size_that_training_has_shown_is_not_flagged(calibrated):
-    close_up, calibration = trap(20, spot=round(2.7 * SPOT))[0], calibrated.card.calibration
-    assert calibrated(close_up).flags == (flags.LARGE,)
-    usual = replace(calibration.usual, tolerances=np.array([0, np.log(3), 0]))
-    card = replace(calibrated.card, calibration=replace(calibration, usual=usual))
-    assert flags.LARGE not in Predictor(network, card)(close_up).flags
+    view, usual = calibrated.search(Photo.of(trap(20)[0])), calibrated.card.calibration.usual
+    far = Corrected(view, log_zoom=np.log(2.7))
+    assert flags.content_flags(far, usual, calibrated.search) == (flags.SMALL,)
+    varied = replace(usual, tolerances=np.array([np.log(3), 0, 0]))
+    assert flags.content_flags(far, varied, calibrated.search) == ()
