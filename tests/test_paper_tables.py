@@ -81,4 +81,6 @@ def test_a_study_trains_its_missing_rows_and_no_others(insects, tmp_path, monkey
     )
     assert [path.name for path in tmp_path.glob("toy/one/short/*")] == ["fieldnet"]
     table = (folder / "README.md").read_text()
-    assert "| `fieldnet` | 1 | 0.41 | 0." in table and "| `fieldnet_large` | 1 |  | 50.0 |" in table
+    ap50 = toy.results()["one"]["short"]["runs"]["fieldnet"]["0"]["ap50"]
+    assert f"| `fieldnet` | 1 | 0.41 | {100 * ap50:.1f} |" in table
+    assert "| `fieldnet_large` | 1 |  | 50.0 |" in table

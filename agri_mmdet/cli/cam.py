@@ -1,11 +1,11 @@
 """`agri-mmdet cam`."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
+from agri_mmdet.cli.failures import exit_naming
 from agri_mmdet.cli.options import overwrite_option, score_thr_option
 from agri_mmdet.cli.progress import progress
 
@@ -26,7 +26,5 @@ def command(model: str, photos: tuple[Path, ...], out: Path, **options: Any) -> 
     from agri_mmdet.api.cam import MAPS, cam
 
     result = cam(model, photos, out, progress=progress, **options)
-    for failure in result.failures:
-        click.echo(f"Failed: {failure}", err=True)
     click.echo(f"Pictures: {click.format_filename(out / MAPS)}")
-    sys.exit(1 if result.failures else 0)
+    exit_naming(result.failures)

@@ -36,8 +36,9 @@ def command(
 ) -> None:
     """Report what is in a dataset and what is wrong with it.
 
-    DATA is a folder or an annotation file: VOC, COCO, YOLO, LabelMe, CVAT, DOTA, UCAS-AOD or CSV;
-    or an orthomosaic with a GeoPackage, GeoJSON or shapefile. Several are read as one set.
+    DATA is a folder or an annotation file: VOC, COCO, YOLO, LabelMe, CVAT, Label Studio, VIA,
+    Create ML, DOTA, UCAS-AOD or CSV; or an orthomosaic with a GeoPackage, GeoJSON or shapefile.
+    Several are read as one set.
     The exit status is 1 if a label or a labelled photo cannot be used.
     """
     from agri_mmdet.api.check import check

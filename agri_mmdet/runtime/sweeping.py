@@ -30,4 +30,4 @@ def detect_under(
 
     # Judged once, so that the settings differ in nothing else.
     conditions = under(predictor.card.suppression).conditions(photo)
-    return [under(each)(photo, predictor.candidate_thr, None, conditions) for each in settings]
+    return [under(each)(photo, predictor.candidate_thr, conditions=conditions) for each in settings]

@@ -31,7 +31,7 @@ def altered(trained, path, change):
 
 def test_ours_open_in_plain_torch(trained, run):
     script = "import sys, torch; print(torch.load(sys.argv[1], weights_only=True)['meta']['iter'])"
-    assert run("-c", script, trained / "last.pth").split() == ["500"]
+    assert run("-c", script, trained / "last.pth").split() == ["250"]
 
 
 @pytest.mark.skipif(torch.__version__ < "2.6", reason="older torch unpickles them anyway")

@@ -106,6 +106,8 @@ def test_two_processes_score_as_one_does(trained, insects, tmp_path, run, score)
         *(TRAIN, "fieldnet", "--launcher", "pytorch", "--data", insects, "--work-dir", tmp_path),
         *("--cfg-options", *SMALL, "train_cfg.max_iters=6", f"load_from={trained / 'best.pth'}"),
         "optim_wrapper.optimizer.lr=0.0001",
+        # Both would change the model after its validation.
+        *("train_on_val=False", "default_hooks.calibration=None"),
     )
     together = read_checkpoint(tmp_path / "best.pth")["message_hub"]["runtime_info"]["best"]
     alone = score("fieldnet", tmp_path / "best.pth", insects).test()

@@ -6,10 +6,10 @@ from pathlib import Path
 from filelock import FileLock
 from mmdet.registry import DATASETS
 from mmengine.config import Config
-from platformdirs import user_cache_path
 
 from agri_mmdet import __version__
 from agri_mmdet.core.errors import UserError
+from agri_mmdet.core.user_cache import cache_folder
 from agri_mmdet.data.generate.synthetic import write_sample
 from agri_mmdet.data.reading import Data, as_renames, data_paths
 from agri_mmdet.plugin.config.tree import as_list, datasets_by_split, is_a, nested_dicts, type_name
@@ -63,7 +63,7 @@ def lacks_its_data(cfg: Config) -> bool:
 
 def use_synthetic_sample(cfg: Config) -> None:
     subject, minutes = cfg.fit.sample
-    folder = user_cache_path("agri_mmdet") / __version__ / f"synthetic_{subject}"
+    folder = cache_folder() / __version__ / f"synthetic_{subject}"
     with FileLock(f"{folder}.lock"):  # the processes of one launch all come here
         if not (folder / ".whole").exists():
             shutil.rmtree(folder, ignore_errors=True)
