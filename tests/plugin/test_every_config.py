@@ -95,7 +95,7 @@ def test_its_export_finds_what_its_checkpoint_does(name, make_runner, insects, t
         "train_cfg.max_iters=2",
         "train_cfg.validations=1",
         "val_dataloader.dataset.indices=1",
-        "default_hooks.calibration=None",
+        "model.init_cfg=None",
         "default_hooks.export=None",  # it is made below, once the scores differ
     ]
     runner = make_runner(name, *settings, *FEW_ROIS)
