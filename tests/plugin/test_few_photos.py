@@ -75,6 +75,21 @@ def test_every_photo_trains_after_a_score_on_unseen_ones(
     assert "The model was trained on these photos" in cli("test", run, data)
 
 
+def test_one_odd_photo_does_not_cost_the_calibration(five, trained, tmp_path, monkeypatch, capsys):
+    compute, validations = AgriMetric.compute_metrics, []
+
+    def miss_all_at_first(self, results):
+        validations.append([(truth, found[: 999 * len(validations)]) for truth, found in results])
+        return compute(self, validations[-1])
+
+    monkeypatch.setattr(AgriMetric, "compute_metrics", miss_all_at_first)
+    data, run = five(train=slice(5)), tmp_path / "run"
+    train_in_folder("fieldnet", data, run, settings=SHORT, weights=trained / "best.pth")
+    said = capsys.readouterr().out
+    assert "AP50 0.0%" in said and "Label more photos" in said and "learnt almost" not in said
+    assert agri_mmdet.load(run).card.calibration
+
+
 def test_a_run_resumes_after_its_photos_have_joined(five, events, tmp_path):
     data, run = five(train=slice(5)), tmp_path / "run"
     train_in_folder("fieldnet", data, run, settings=[*SHORT, "default_hooks.checkpoint.interval=8"])

@@ -20,6 +20,14 @@ FEW_PHOTOS = 30
 # Late enough for a fair score, and early enough to learn from the added photos.
 ALL_PHOTOS_FROM = 0.7
 HELD_OUT_UNTIL = "held_out_until"  # in the message hub: the step at which val joined training
+F1_ONCE_SEEN = "f1_once_seen"  # likewise: of the last weights on val, after it has joined
+LEAST_F1 = 0.2  # a worse model has no count to keep
+
+
+def has_learnt(runner: Runner) -> bool:
+    """With few photos, the one set aside may be odd, and fail a model that is sound."""
+    hub = runner.message_hub
+    return hub.get_info(F1_ONCE_SEEN, hub.get_info("best", {}).get("agri/f1", 0)) >= LEAST_F1
 
 
 @LOOPS.register_module()

@@ -30,10 +30,12 @@ from agri_mmdet.plugin.engine.console import (
     say,
 )
 from agri_mmdet.plugin.engine.hooks.run_folder_hook import RunFolderHook
-from agri_mmdet.plugin.engine.loops import HELD_OUT_UNTIL
+from agri_mmdet.plugin.engine.loops import HELD_OUT_UNTIL, has_learnt
 
 SYNTHETIC = "SYNTHETIC SAMPLE: these figures say nothing about real photos. Give yours with --data."
 USELESS_AP50 = 0.05
+_USELESS = "The model has learnt almost nothing. Train for longer, or at a lower rate."
+_ODD_PHOTO = "The model failed on what was set aside until it had trained on it. Label more photos."
 
 
 @contextmanager
@@ -154,7 +156,7 @@ class AgriRunner(Runner):
                     hook.after_run(self)
         if best := self.message_hub.get_info("best"):
             if best.get("agri/ap50", 1) < USELESS_AP50:
-                say("The model has learnt almost nothing. Train for longer, or at a lower rate.")
+                say(_ODD_PHOTO if has_learnt(self) else _USELESS)
             basis = conclusion(best, self.message_hub.get_info(HELD_OUT_UNTIL))
             self._conclude(f"{Path(self.work_dir, BEST)}: {headline(best)} {basis}")
         return model

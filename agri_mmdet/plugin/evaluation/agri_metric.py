@@ -15,7 +15,7 @@ from agri_mmdet.core.detections import Detections
 from agri_mmdet.core.rescoring import logit, sigmoid
 from agri_mmdet.data.annotations import LabelledPhoto
 from agri_mmdet.measure.evaluation import Evaluation, evaluate
-from agri_mmdet.plugin.engine.loops import HELD_OUT_UNTIL
+from agri_mmdet.plugin.engine.loops import F1_ONCE_SEEN, HELD_OUT_UNTIL
 from agri_mmdet.plugin.evaluation.coco_results import write_coco_results
 
 # mmdet's analyze_logs.py draws a metric as an AP curve only if its name holds "mAP".
@@ -94,6 +94,7 @@ class AgriMetric(BaseMetric):
         if not testing and hub.get_info(HELD_OUT_UNTIL):
             # These photos have now trained, so only their earlier score is fair. Of the two sets
             # of thresholds, one is from unseen photos and the other from the final weights.
+            hub.update_info(F1_ONCE_SEEN, figures.get("f1", 0))
             figures, earlier = hub.get_info("held_out")
             thresholds = sigmoid(logit([earlier, thresholds]).mean(axis=0)).round(3).tolist()
         elif not testing:

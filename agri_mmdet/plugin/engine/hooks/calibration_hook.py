@@ -15,9 +15,9 @@ from agri_mmdet.core.outputs import BEST, LAST
 from agri_mmdet.plugin.datasets.agri_dataset import labelled_photos
 from agri_mmdet.plugin.deploy.checkpoint import card_of, read_checkpoint, store_card
 from agri_mmdet.plugin.deploy.torch_model import load_torch
+from agri_mmdet.plugin.engine.loops import has_learnt
 from agri_mmdet.runtime.calibration.fitting import PHOTOS, calibrate, shuffled_paths
 
-LEAST_F1 = 0.2  # a worse model has no count to keep
 SHARE_OF_TRAINING, LEAST_SECONDS, MOST_SECONDS = 0.1, 3, 120
 
 
@@ -56,10 +56,6 @@ class CalibrationHook(Hook):
                 store_card(checkpoint, replace(card, calibration=calibration))
                 with replacing(path) as partial, partial.open("wb") as file:
                     torch.save(checkpoint, file)
-
-
-def has_learnt(runner: Runner) -> bool:
-    return runner.message_hub.get_info("best", {}).get("agri/f1", 0) >= LEAST_F1
 
 
 def seconds_for_finishing(runner: Runner, share: float) -> float:

@@ -9,7 +9,8 @@ from mmengine.runner import Runner
 
 from agri_mmdet.core.outputs import BEST
 from agri_mmdet.plugin.datasets.agri_dataset import labelled_photos
-from agri_mmdet.plugin.engine.hooks.calibration_hook import has_learnt, seconds_for_finishing
+from agri_mmdet.plugin.engine.hooks.calibration_hook import seconds_for_finishing
+from agri_mmdet.plugin.engine.loops import has_learnt
 
 SHARE_OF_TRAINING = 0.05
 
