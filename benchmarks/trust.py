@@ -7,13 +7,15 @@ DATA is a folder with the sets traps, pears, logs, aircraft, rice_species and tr
 bias   The bundled models on changed validation photos, without and with calibration.
        They were calibrated on training photos only, at random strengths.
 flags  The share of photos that they flag.
-few    Trains for a minute on five photos of each set, and scores photos that it never saw.
+few    Trains on five photos of each set, and scores photos that it never saw. That takes a
+       minute each, or --minutes; --scratch leaves out the pretrained weights.
 """
 
 import argparse
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -139,12 +141,15 @@ def flags(data: Path, name: str) -> None:
     report("other subjects", [photo.path for photos in others for photo in photos])
 
 
-def few(data: Path, name: str) -> None:
+def few(data: Path, name: str, minutes: float, from_scratch: bool) -> None:
+    settings = ["model.init_cfg=None"] * from_scratch
     dataset = read_dataset(data / name, check_pixels=False)
     training = some([photo for photo in dataset.splits["train"] if len(photo.boxes)], 5)
     with tempfile.TemporaryDirectory() as scratch:
         write_dataset(Dataset(dataset.classes, {"train": training}), "coco", Path(scratch, "data"))
-        run = agri_mmdet.train(Path(scratch, "data"), out=Path(scratch, "run"), minutes=1)
+        run = agri_mmdet.train(
+            Path(scratch, "data"), out=Path(scratch, "run"), minutes=minutes, settings=settings
+        )
         detector = agri_mmdet.load(run.path)
     photos = dataset.splits["val"]
     found = [detector(photo.path, detector.candidate_thr) for photo in photos]
@@ -156,15 +161,19 @@ def few(data: Path, name: str) -> None:
     )
 
 
-ROWS = {"bias": (bias, BUNDLED), "flags": (flags, BUNDLED), "few": (few, NEW_SUBJECTS)}
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--row", choices=ROWS)
+    parser.add_argument("--row", choices=["bias", "flags", "few"])
     parser.add_argument("--sets", nargs="+")
-    arguments = parser.parse_args()
-    for row in [arguments.row] if arguments.row else ROWS:
-        measure, names = ROWS[row]
-        for each in arguments.sets or names:
-            measure(arguments.data, each)
+    parser.add_argument("--minutes", type=float, default=1)
+    parser.add_argument("--scratch", action="store_true")
+    args = parser.parse_args()
+    rows = {
+        "bias": (bias, BUNDLED),
+        "flags": (flags, BUNDLED),
+        "few": (partial(few, minutes=args.minutes, from_scratch=args.scratch), NEW_SUBJECTS),
+    }
+    for measure, names in [rows[args.row]] if args.row else rows.values():
+        for each in args.sets or names:
+            measure(args.data, each)

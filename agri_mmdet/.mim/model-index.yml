@@ -83,6 +83,9 @@ Models:
   Metadata: {Finest Stride: 4, Input Size: 800, Min Object Size: 32}
   Results:
   - Task: Object Detection
+    Dataset: rice_species
+    Metrics: {box AP: 23.3, box AP50: 59.8}
+  - Task: Object Detection
     Dataset: rice
     Metrics: {box AP: 41.1, box AP50: 73.1}
 - Name: silk_mfssd
@@ -231,6 +234,10 @@ Models:
   Weights: none/
   Config: projects/rice/rice_cascade_roialign.py
   Metadata: {Finest Stride: 4, Input Size: 800, Min Object Size: 32}
+  Results:
+  - Task: Object Detection
+    Dataset: rice_species
+    Metrics: {box AP: 22.2, box AP50: 55.4}
 - Name: rice_faster_rcnn
   In Collection: Rice-pest Cascade R-CNN
   Weights: none/
