@@ -96,7 +96,7 @@ Models:
   Results:
   - Task: Object Detection
     Dataset: pears
-    Metrics: {box AP: 30.2, box AP50: 72.3}
+    Metrics: {box AP: 30.9, box AP50: 72.9}
 - Name: silk_mfssd_add3
   In Collection: MF-SSD
   Weights: none/
@@ -229,6 +229,10 @@ Models:
   Weights: none/
   Config: projects/rice/rice_cascade_plain.py
   Metadata: {Finest Stride: 16, Input Size: 800, Min Object Size: 32}
+  Results:
+  - Task: Object Detection
+    Dataset: rice_species
+    Metrics: {box AP: 27.0, box AP50: 61.5}
 - Name: rice_cascade_roialign
   In Collection: Rice-pest Cascade R-CNN
   Weights: none/
