@@ -75,7 +75,7 @@ Models:
   Results:
   - Task: Object Detection
     Dataset: logs
-    Metrics: {box AP: 65.3, box AP50: 92.8}
+    Metrics: {box AP: 39.4, box AP50: 71.1}
 - Name: rice_cascade_softnms
   In Collection: Rice-pest Cascade R-CNN
   Weights: none/
@@ -187,6 +187,10 @@ Models:
   Weights: none/
   Config: projects/logs/logs_faster_rcnn.py
   Metadata: {Finest Stride: 4, Input Size: 608, Min Object Size: 32}
+  Results:
+  - Task: Object Detection
+    Dataset: logs
+    Metrics: {box AP: 67.8, box AP50: 95.0}
 - Name: logs_ssd_vgg16
   In Collection: Log-end YOLOv4-tiny
   Weights: none/
@@ -200,7 +204,7 @@ Models:
   Results:
   - Task: Object Detection
     Dataset: logs
-    Metrics: {box AP: 65.7, box AP50: 92.8}
+    Metrics: {box AP: 38.9, box AP50: 70.5}
 - Name: logs_yolov4tiny_dsc
   In Collection: Log-end YOLOv4-tiny
   Weights: none/
@@ -209,7 +213,7 @@ Models:
   Results:
   - Task: Object Detection
     Dataset: logs
-    Metrics: {box AP: 65.1, box AP50: 92.7}
+    Metrics: {box AP: 39.6, box AP50: 71.3}
 - Name: logs_yolov4tiny_se
   In Collection: Log-end YOLOv4-tiny
   Weights: none/
@@ -218,12 +222,16 @@ Models:
   Results:
   - Task: Object Detection
     Dataset: logs
-    Metrics: {box AP: 65.8, box AP50: 92.8}
+    Metrics: {box AP: 38.1, box AP50: 69.3}
 - Name: rice_cascade_fpn
   In Collection: Rice-pest Cascade R-CNN
   Weights: none/
   Config: projects/rice/rice_cascade_fpn.py
   Metadata: {Finest Stride: 4, Input Size: 800, Min Object Size: 32}
+  Results:
+  - Task: Object Detection
+    Dataset: rice_species
+    Metrics: {box AP: 25.2, box AP50: 60.2}
 - Name: rice_cascade_plain
   In Collection: Rice-pest Cascade R-CNN
   Weights: none/
@@ -247,6 +255,10 @@ Models:
   Weights: none/
   Config: projects/rice/rice_faster_rcnn.py
   Metadata: {Finest Stride: 4, Input Size: 800, Min Object Size: 32}
+  Results:
+  - Task: Object Detection
+    Dataset: rice_species
+    Metrics: {box AP: 17.4, box AP50: 46.8}
 - Name: rice_mask_rcnn
   In Collection: Rice-pest Cascade R-CNN
   Weights: none/

@@ -23,7 +23,7 @@ from agri_mmdet.data.formats import voc
 from agri_mmdet.data.formats.review_marks import centred_in
 
 # Steps, and not minutes, so that a slow laptop gets as good a model as a fast one.
-QUICK_STEPS, LONG_STEPS = 250, 4000
+QUICK_STEPS, LONG_STEPS = 400, 4000
 _POLL_S = 0.3
 _SCRATCH = ".training-"
 
