@@ -56,6 +56,8 @@ class Runs:
             cfg.model.test_cfg = open_config(row.config).model.test_cfg
             cfg.dump(config := run / f"{row.config}.py")
         scores = _score(config, run / BEST, run / f"test_{row.config}")
+        if row.weights_of:  # the stored threshold was chosen under another suppression
+            scores = {name: value for name, value in scores.items() if name[:2] in ("ap", "ar")}
         runner = QuietRunner.from_resolved(
             open_resolved(config, None, {"work_dir": str(run / "costs")}, tested=run / BEST)
         )
