@@ -8,10 +8,10 @@ from agri_mmdet.runtime.tracking.camera import centres, moved, sides
 
 # An object counts if it is seen in this share of the frames that show its place. So does one that
 # is seen that often for a while, as it may have come late, left early or been hidden.
-SEEN_SHARE, SURE_SECONDS = 0.4, 1.0
+SEEN_SHARE, SURE_SECONDS = 0.5, 1.0
 # Blur hides an object in most frames, but the sharp ones show it at this many times the
-# threshold's odds, which a false detection seldom reaches.
-CLEAR_ODDS = 2.5
+# threshold's odds, which a false detection seldom reaches twice.
+CLEAR_ODDS, CLEAR_SIGHTINGS = 2.4, 2
 FEWEST_SIGHTINGS = 3
 REMEMBERED_VIEWS = 10  # how far the camera may step back, in frame sizes
 _REMEMBERED_SECONDS = 10  # of the camera's path, and of a place where something flickered
@@ -31,7 +31,7 @@ class ObjectMap:
             ("box", float, 4),
             ("sightings", int),
             ("chances", int),  # frames that showed its place
-            ("best_score", float),
+            ("clear_sightings", int),
             ("unseen", int),  # frames since its last sighting
             ("away", int),  # those of them that did not show its place
             ("evidence", float),  # rises with each sighting, and falls with each chance missed
@@ -91,7 +91,7 @@ class ObjectMap:
         allowed = sides(boxes).max(axis=1) + _PARALLAX * rows["carried"][seen]
         rows["is_moving"][seen] |= np.hypot(*rows["travel"][seen].T) > allowed
         rows["votes"][seen, found.labels] += found.scores
-        rows["best_score"][seen] = np.maximum(rows["best_score"][seen], found.scores)
+        rows["clear_sightings"][seen] += found.scores >= self._clear_score
         rows["unseen"] += 1
         rows["unseen"][seen] = 0
         is_seen = rows["unseen"] == 0
@@ -120,7 +120,7 @@ class ObjectMap:
         rows, self.rows = self.rows[chosen], self.rows[~chosen]
         is_often_seen = rows["sightings"] >= SEEN_SHARE * rows["chances"]
         is_repeated = rows["sightings"] >= np.minimum(FEWEST_SIGHTINGS, rows["chances"] / 2)
-        is_clear = rows["best_score"] >= self._clear_score
+        is_clear = rows["clear_sightings"] >= CLEAR_SIGHTINGS
         rows = rows[rows["is_sure"] | is_repeated & (is_often_seen | is_clear | rows["is_moving"])]
         labels = rows["votes"].argmax(axis=1)
         self.labels.update(zip(rows["id"].tolist(), labels.tolist(), strict=True))
