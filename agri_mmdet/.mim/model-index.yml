@@ -264,11 +264,19 @@ Models:
   Weights: none/
   Config: projects/rice/rice_mask_rcnn.py
   Metadata: {Finest Stride: 4, Input Size: 800, Min Object Size: 32}
+  Results:
+  - Task: Object Detection
+    Dataset: rice_species
+    Metrics: {box AP: 20.3, box AP50: 53.9}
 - Name: rice_ssd_vgg16
   In Collection: Rice-pest Cascade R-CNN
   Weights: none/
   Config: projects/rice/rice_ssd_vgg16.py
   Metadata: {Finest Stride: 8, Input Size: 300, Min Object Size: 20}
+  Results:
+  - Task: Object Detection
+    Dataset: rice_species
+    Metrics: {box AP: 8.4, box AP50: 23.2}
 - Name: silk_mfssd_coco
   In Collection: MF-SSD
   Weights: none/
