@@ -71,9 +71,10 @@ def assess(
     usual = calibration.usual
     corrected = correct(view, usual, search, factor)
     flags = exposure_flags(view, usual) or content_flags(corrected, usual, search)
-    # In a black frame or another subject, a lower threshold would only add false objects.
-    is_hopeless = flags in ((DARK,), (UNFAMILIAR,))
-    shift, best = 0 if is_hopeless else calibration.threshold_shift(corrected), corrected.view
+    best = corrected.view
+    # In a black or blank frame, or another subject, a lower threshold would only add false objects.
+    is_hopeless = flags in ((DARK,), (UNFAMILIAR,)) or (flags and not len(best.sure))
+    shift = 0 if is_hopeless else calibration.threshold_shift(corrected)
     return best, Conditions(best.factor, best.sharpening, corrected.log_gains, shift, flags)
 
 
